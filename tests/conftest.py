@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def real_data():
+    """The folder of public data sets, which is not part of the repository."""
+    if not DATA.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
