@@ -1,2 +1,9 @@
 from ._dataset import Batch as Batch
 from ._dataset import Dataset as Dataset
+from ._tables._format import TableFormat as TableFormat
+from ._tables._read import read as read
+from ._tables._reading import Column as Column
+from ._tables._reading import Reading as Reading
+from ._tables._sampling import check_sample_time as check_sample_time
+from ._tables._write import check_destination as check_destination
+from ._tables._write import write_table as write_table
