@@ -1,0 +1,58 @@
+"""Checks on the arrays and DataFrames that users hand in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._types import Array
+
+
+def is_batches(data: Any) -> bool:
+    """Whether `data` is a list of arrays or DataFrames. Nested lists of numbers are rows."""
+    return isinstance(data, list | tuple) and len(data) > 0 and getattr(data[0], "ndim", 0) > 0
+
+
+def names_of(data: Any) -> tuple[str, ...] | None:
+    columns = getattr(data, "columns", None)
+    return None if columns is None else tuple(str(name) for name in columns)
+
+
+def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
+    """Return `data` as (rows, columns). A DataFrame's columns are picked by `names`, if given."""
+    if names and (found := names_of(data)) is not None:
+        if absent := [name for name in names if name not in found]:
+            raise ValueError(
+                f"The {what} lack the column {absent[0]!r}; they have {', '.join(found)}."
+            )
+        data = data[[data.columns[found.index(name)] for name in names]]
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("they are complex")
+        rows = np.asarray(data, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The {what} must be an array of real numbers: {error}.") from None
+    if rows.ndim not in (1, 2):
+        raise ValueError(
+            f"The {what} have shape {rows.shape}; give (rows,) or (rows, columns), time first."
+        )
+    return np.require(rows[:, None] if rows.ndim == 1 else rows, requirements=["C", "W", "A"])
+
+
+def refuse(bad: np.ndarray, rows: Array, what: str, advice: str) -> None:
+    """Raise ValueError, naming the first `bad` cell, if there is one."""
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise ValueError(
+            f"The {what} hold {rows[row, column]} in row {row}, column {column} (from 0); {advice}."
+        )
+
+
+def check_inputs(rows: Array, what: str = "inputs") -> None:
+    refuse(
+        ~np.isfinite(rows), rows, what, "an input needs a finite value in every row, not NaN or inf"
+    )
+
+
+def check_outputs(rows: Array, what: str) -> None:
+    refuse(np.isinf(rows), rows, what, "use NaN for a value that was not measured")

@@ -1,0 +1,277 @@
+"""A fitted model, and its runs."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _kernels
+from ._arrays import as_rows, check_inputs, check_outputs, is_batches
+from ._intervals import Intervals, leads
+from ._member import Member
+from ._scaling import Scaling
+from ._settings import check_setting
+from ._types import Array, Indices
+
+MAX_STEPS = 100_000_000
+_FLOAT = np.dtype(float)
+
+
+class DivergenceWarning(RuntimeWarning):
+    """A free run went far beyond anything in the training data, and was held at a limit."""
+
+
+class State(NamedTuple):
+    """Where a run stopped. Pass it to `simulate` to carry on; what it holds is private."""
+
+    members: tuple[Array, ...]
+    rows: int
+    last_measured: Array
+    owner: int
+
+
+class Run:
+    """The result of `Model.simulate`.
+
+    Attributes:
+        outputs: A row per simulated row, in the data's units.
+        state: Carries the run on.
+        diverged: The first row at which the run was held at a limit, or None.
+    """
+
+    __slots__ = ("_before", "_fed", "_intervals", "diverged", "outputs", "state")
+
+    def __init__(
+        self,
+        outputs: Array,
+        state: State,
+        diverged: int | None,
+        before: State,
+        fed: np.ndarray | None,
+        intervals: Intervals | None,
+    ) -> None:
+        self.outputs, self.state, self.diverged = outputs, state, diverged
+        self._before, self._fed, self._intervals = before, fed, intervals
+
+    @property
+    def low(self) -> Array:
+        """The lower end of the 90 % interval, for a model that came from a study."""
+        return self.outputs - self._half_widths()
+
+    @property
+    def high(self) -> Array:
+        """The upper end of the 90 % interval."""
+        return self.outputs + self._half_widths()
+
+    def _half_widths(self) -> Array:
+        if self._intervals is None:
+            raise ValueError("This model has no intervals; `esn fit` and `studies.tune` add them.")
+        fed = np.zeros((len(self.outputs), len(self._before.last_measured)), dtype=bool)
+        if self._fed is not None:
+            fed[: len(self._fed)] = self._fed
+        lead = leads(fed, self._before.last_measured, self._before.rows)
+        return self._intervals.half_widths(lead).reshape(self.outputs.shape)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """One or more fitted networks, whose outputs are mixed. Each runs on its own feedback.
+
+    Attributes:
+        shares: Shape (members, outputs); each column sums to 1.
+        inputs: The inputs' names, by which a DataFrame's columns are picked, or None.
+        outputs: The outputs' names, or None.
+        flat: Whether the one output is returned as a vector, as it was given.
+        info: What a study recorded: its name, the scores, and the default warm-up.
+    """
+
+    members: tuple[Member, ...]
+    shares: Array
+    scaling: Scaling
+    inputs: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    flat: bool = False
+    intervals: Intervals | None = None
+    info: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, member: Member, scaling: Scaling) -> "Model":
+        """Return the model that is one network."""
+        return cls((member,), np.ones((1, len(member.readout))), scaling)
+
+    def __repr__(self) -> str:
+        units = [member.reservoir.n_units for member in self.members]
+        inputs, outputs = self.inputs or self.n_inputs, self.outputs or self.n_outputs
+        return f"Model(inputs={inputs}, outputs={outputs}, units={units})"
+
+    @cached_property
+    def n_outputs(self) -> int:
+        return self.shares.shape[1]
+
+    @cached_property
+    def n_inputs(self) -> int:
+        return len(self.scaling.centre) - self.n_outputs
+
+    def predict(self, inputs: Any) -> Any:
+        """Run free over `inputs`, with no measured outputs. A list of batches gives a list."""
+        if is_batches(inputs):
+            return [self.simulate(batch).outputs for batch in inputs]
+        return self.simulate(inputs).outputs
+
+    def simulate(
+        self,
+        inputs: Any = None,
+        *,
+        warmup: Any = None,
+        steps: int | None = None,
+        state: State | None = None,
+        use_measured: Any = None,
+    ) -> Run:
+        """Run the model, feeding back measured outputs where given and its own elsewhere.
+
+        Row t of the result depends on inputs up to row t, and on outputs up to row t − 1.
+
+        Args:
+            inputs: Shape (rows, inputs), or None for a model without inputs.
+            warmup: Measured outputs for the leading rows, NaN where unmeasured. Those rows of the
+                result are one-step predictions.
+            steps: For a model without inputs, how many rows to run after the warm-up.
+            state: An earlier run's, to carry on from it.
+            use_measured: For a soft sensor: measured outputs for all rows, in place of `warmup`,
+                or True if they are columns of the DataFrame `inputs`.
+
+        Warns:
+            DivergenceWarning: If an output had to be held at its limit.
+        """
+        if use_measured is not None and use_measured is not False:
+            warmup = self._measurements(inputs, warmup, use_measured)
+        measured, fed = self._unmeasured, None
+        if warmup is not None:
+            measured = self._rows(warmup, "measured outputs", self.outputs, self.n_outputs)
+            check_outputs(measured, "measured outputs")
+            fed = ~np.isnan(measured)
+        rows = self._input_rows(inputs, steps, len(measured))
+        before = self._initial if state is None else state
+        if type(before) is not State or before.owner != self._initial.owner:
+            raise ValueError("state must be the `.state` of an earlier run of this same model.")
+
+        outputs, members, diverged = self._advance(before, rows, measured)
+        last = before.last_measured
+        if fed is not None and len(fed):
+            last = np.maximum(last, np.where(fed.T, before.rows + np.arange(len(fed)), -1).max(1))
+            if not before.rows:  # the start settled on row 0's outputs, which row 0 must not see
+                outputs[0] = self._advance(before, rows[:1], self._unmeasured)[0][0]
+        if diverged is not None:
+            message = (
+                f"The free run diverged at row {diverged} (from 0) and was held at a limit; do not "
+                "trust it from there. Check that the inputs stay within their training range."
+            )
+            warnings.warn(message, DivergenceWarning, stacklevel=2)
+        after = State(members, before.rows + len(rows), last, before.owner)
+        outputs = outputs.ravel() if self.flat else outputs
+        return Run(outputs, after, diverged, before, fed, self.intervals)
+
+    def free_runs(
+        self, table: Array, starts: Indices, horizon: int, warmup: int | None = None
+    ) -> Array | None:
+        """Run free from many starting points in one record.
+
+        Args:
+            table: Shape (rows, inputs + outputs).
+            starts: Each run's first free row, ascending.
+            horizon: The rows in each run.
+            warmup: The measured rows shown before each run; by default, all earlier ones.
+
+        Returns:
+            Shape (starts, horizon, outputs), NaN past the record's end; None if a run diverged.
+        """
+        starts = np.array(starts, dtype=np.int64)
+        if len(starts) == 0 or (np.diff([0, *starts, len(table) - 1]) < 0).any():
+            raise ValueError(f"starts must ascend, and lie within the {len(table)} rows.")
+        scaled = self.scaling.apply(table[: starts[-1] + horizon])
+        out, mixed = np.full((len(starts), horizon, self.n_outputs), np.nan), 0.0
+        for member, shares in zip(self.members, self.shares, strict=True):
+            shown = -1 if warmup is None else int(warmup)
+            if not _kernels.free_runs(member.network, member.initial, scaled, starts, shown, out):
+                return None
+            mixed += out * shares
+        return mixed * self.scaling.spread[self.n_inputs :] + self.scaling.centre[self.n_inputs :]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file. An existing file is replaced only once the new one is whole."""
+        from ._file import save
+
+        save(self, path)
+
+    def _advance(
+        self, state: State, rows: Array, measured: Array
+    ) -> tuple[Array, tuple[Array, ...], int | None]:
+        outputs, members, diverged = np.zeros((len(rows), self.n_outputs)), [], None
+        scaling, fresh = self.scaling.packed, not state.rows
+        for (net, shares), old in zip(self._networks, state.members):  # noqa: B905  (it is slower)
+            new, row = _kernels.simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
+            members.append(new)
+            if row != _kernels.STABLE and (diverged is None or row < diverged):
+                diverged = row
+        return outputs, tuple(members), diverged
+
+    def _measurements(self, inputs: Any, warmup: Any, use_measured: Any) -> Any:
+        if use_measured is not True:
+            if warmup is not None:
+                raise ValueError("use_measured covers the warm-up too; give only one of them.")
+            return use_measured
+        if warmup is None and not (self.outputs and hasattr(inputs, "columns")):
+            raise ValueError("use_measured=True finds no measurements; pass them in its place.")
+        return inputs if warmup is None else warmup
+
+    def _input_rows(self, inputs: Any, steps: int | None, n_measured: int) -> Array:
+        if inputs is None:
+            if self.n_inputs:
+                raise ValueError(f"This model needs inputs: {self.inputs or self.n_inputs}.")
+            if steps is None and not n_measured:
+                raise ValueError("This model has no inputs; use simulate(warmup=..., steps=...).")
+            check_setting("steps", steps or 0, (0, MAX_STEPS))
+            return np.zeros((n_measured + (steps or 0), 0))
+        if steps is not None:
+            raise ValueError("steps is for a model without inputs; this runs a row per input row.")
+        rows = self._rows(inputs, "inputs", self.inputs, self.n_inputs)
+        if not _kernels.all_finite(rows):
+            check_inputs(rows)
+        if n_measured > len(rows):
+            raise ValueError(
+                f"The warm-up has {n_measured} rows but the inputs only {len(rows)}; "
+                "the inputs must cover the warm-up too."
+            )
+        return rows
+
+    @staticmethod
+    def _rows(data: Any, what: str, names: tuple[str, ...] | None, width: int) -> Array:
+        ready = type(data) is np.ndarray and data.dtype is _FLOAT and data.flags.carray
+        if ready and data.ndim == 1:
+            data = data.reshape(-1, 1)
+        elif not (ready and data.ndim == 2):
+            data = as_rows(data, what, names)
+        if data.shape[1] != width:
+            raise ValueError(
+                f"The {what} have {data.shape[1]} columns but the model has {width}; "
+                f"give shape (rows, {width}), time first."
+            )
+        return data
+
+    @cached_property
+    def _networks(self) -> list[tuple[_kernels.Network, Array]]:
+        return [(m.network, s.copy()) for m, s in zip(self.members, self.shares, strict=True)]
+
+    @cached_property
+    def _unmeasured(self) -> Array:
+        return np.zeros((0, self.n_outputs))
+
+    @cached_property
+    def _initial(self) -> State:
+        owner = hash(tuple((len(m.initial), float(m.readout.sum())) for m in self.members))
+        states = tuple(member.initial for member in self.members)
+        return State(states, 0, np.full(self.n_outputs, -1.0), owner)

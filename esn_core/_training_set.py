@@ -1,0 +1,93 @@
+"""Data made ready for training: scaled once, and cut into parts that can be left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._scaling import Scaling
+from ._types import Array
+
+UNFITTED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One uninterrupted run.
+
+    Attributes:
+        table: Shape (rows, inputs + outputs), in the data's units; NaN for unmeasured outputs.
+        parts: Per row, the number of the part that it belongs to, or UNFITTED for a row that
+            only drives the reservoir, such as the washout.
+    """
+
+    table: Array
+    parts: NDArray[np.integer]
+
+    @cached_property
+    def stretches(self) -> list[tuple[int, int, int]]:
+        """(begin, end, part) for each stretch of rows in one part."""
+        edges = [0, *(np.flatnonzero(self.parts[1:] != self.parts[:-1]) + 1).tolist()]
+        return [(a, b, int(self.parts[a])) for a, b in pairwise([*edges, len(self.parts)])]
+
+
+class TrainingSet:
+    """Records that many networks can be trained on.
+
+    Args:
+        records: Each with at least one row.
+        n_inputs: How many leading columns are inputs.
+        scaling: By default, zero mean and unit variance over the records.
+    """
+
+    def __init__(
+        self, records: Sequence[Record], n_inputs: int, scaling: Scaling | None = None
+    ) -> None:
+        whole = np.concatenate([record.table for record in records])
+        self.records, self.n_inputs = records, n_inputs
+        self.n_rows, self.n_outputs = len(whole), whole.shape[1] - n_inputs
+        self.scaling = scaling or Scaling.learn(whole)
+        self.tables = [self.scaling.apply(record.table) for record in records]
+        self.measured = [~np.isnan(table[:, n_inputs:]) for table in self.tables]
+        self.complete = all(mask.all() for mask in self.measured)
+        self.parts = sorted({s[2] for record in records for s in record.stretches} - {UNFITTED})
+
+    @cached_property
+    def patterns(self) -> list[int]:
+        """Per output, the first output that is measured in just the same rows."""
+        if self.complete:
+            return [0] * self.n_outputs
+        masks = [column.tobytes() for column in np.concatenate(self.measured).T]
+        return [masks.index(mask) for mask in masks]
+
+    @cached_property
+    def from_rest(self) -> bool:
+        """Whether records are fitted from their first row, as the batches of a process are."""
+        return any(record.parts[0] != UNFITTED for record in self.records)
+
+    @cached_property
+    def first_outputs(self) -> Array:
+        """Per output, the mean of the first measured value of the records that are batches."""
+        firsts = np.zeros((2, self.n_outputs))
+        outputs = np.arange(self.n_outputs)
+        for record, table, mask in zip(self.records, self.tables, self.measured, strict=True):
+            if record.parts[0] != UNFITTED:
+                values = table[mask.argmax(axis=0), self.n_inputs + outputs]
+                firsts += [np.nan_to_num(values), ~np.isnan(values)]
+        return firsts[0] / np.maximum(firsts[1], 1)
+
+    @cached_property
+    def step_sizes(self) -> Array:
+        """Per output, the root mean square of its change per row."""
+        sizes = np.ones(self.n_outputs)
+        for output in range(self.n_outputs):
+            steps = []
+            for table, mask in zip(self.tables, self.measured, strict=True):
+                rows = np.flatnonzero(mask[:, output])
+                steps.append(np.diff(table[rows, self.n_inputs + output]) / np.diff(rows))
+            if (joined := np.concatenate(steps)).any():
+                sizes[output] = np.sqrt(np.mean(joined**2))
+        return sizes

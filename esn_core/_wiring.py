@@ -1,0 +1,77 @@
+"""From settings to a network that lacks only its readout."""
+
+import numpy as np
+
+from ._kernels import INCREMENT, LEVEL, SQUASHED
+from ._member import Member, depth_of
+from ._random import uniform
+from ._reservoir import Reservoir, random_reservoir
+from ._settings import MAX_UNITS, Settings
+from ._training_set import TrainingSet
+
+# An output has diverged this many of its training ranges beyond that range.
+_MARGIN, _INTEGRATING_MARGIN = 10.0, 1000.0
+_STREAMS_PER_COLUMN = 4096
+
+
+def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> Member:
+    """Draw the fixed weights. The readout is zero, and the initial state is at rest."""
+    n_in, n_out, scaling = data.n_inputs, data.n_outputs, data.scaling
+    reservoir = reservoir or random_reservoir(
+        int(settings.n_units), int(settings.in_degree), int(settings.seed)
+    )
+    integrates = np.array(settings.integrating or [False] * n_out, dtype=float)
+    table = np.array(_taps(settings, data)).reshape(-1, 6)
+    if len(table) > MAX_UNITS:
+        raise ValueError(f"The lags make {len(table)} signals; the limit is {MAX_UNITS}.")
+    taps = np.ascontiguousarray(table[:, :3], dtype=np.int64)
+    streams = np.concatenate([[0], table[:, 3]]).astype(np.int64)
+    scales = np.concatenate([[settings.bias_scale], table[:, 5]])
+
+    low, high = scaling.apply(np.array([scaling.low, scaling.high]))[:, n_in:]
+    margin = np.where(integrates, _INTEGRATING_MARGIN, _MARGIN) * np.maximum(high - low, 1.0)
+    past = np.zeros((depth_of(taps), n_in + n_out))
+    if data.from_rest:
+        past[:, n_in:] = data.first_outputs
+    radius = reservoir.spectral_radius if settings.spectral_radius else 0.0
+    return Member(
+        reservoir=reservoir,
+        gain=settings.spectral_radius / radius if radius else 0.0,
+        leak_rate=settings.leak_rate,
+        taps=taps,
+        tap_gains=table[:, 4].copy(),
+        drive=uniform(int(settings.seed), streams, reservoir.n_units) * scales[:, None],
+        readout=np.zeros((n_out, reservoir.n_units + len(streams))),
+        integrates=integrates,
+        limits=np.column_stack([low - margin, high + margin]),
+        tracking=0.0 if settings.feeds_back or integrates.any() else settings.tracking,
+        settle=settings.settle,
+        initial=np.concatenate([np.zeros(reservoir.n_units + n_out), past.ravel()]),
+    )
+
+
+def _taps(settings: Settings, data: TrainingSet) -> list[tuple[float, ...]]:
+    """Per tap: column, lag, kind, random stream, gain, and the scale of its drive weights."""
+    n_in, n_out = data.n_inputs, data.n_outputs
+    delays = settings.input_delays or (0,) * n_in
+    weights = settings.input_weights or (1.0,) * n_in
+    integrating = settings.integrating or (False,) * n_out
+    if (len(delays), len(weights), len(integrating)) != (n_in, n_in, n_out):
+        raise ValueError(f"The settings are not for {n_in} inputs and {n_out} outputs.")
+
+    taps: list[tuple[float, ...]] = []
+
+    def add(column: int, first: int, lags: int, kind: int, gain: float, scale: float) -> None:
+        # A column that never varied has no effect that could be learned, so it is given none.
+        for lag in range(lags if gain and data.scaling.varies[column] else 0):
+            stream = 1 + column * _STREAMS_PER_COLUMN + lag
+            taps.append((column, first + lag, kind, stream, gain, scale / lags**0.5))
+
+    for column, (delay, weight) in enumerate(zip(delays, weights, strict=True)):
+        add(column, delay, settings.input_lags, LEVEL, weight, settings.input_scale)
+    for output in range(n_out if settings.feeds_back else 0):
+        kind, gain = SQUASHED if settings.squash else LEVEL, 1.0
+        if integrating[output]:
+            kind, gain = INCREMENT, 1 / data.step_sizes[output]
+        add(n_in + output, 1, settings.output_lags, kind, gain, settings.feedback_scale)
+    return taps
