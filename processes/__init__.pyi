@@ -1,5 +1,9 @@
 from ._dataset import Batch as Batch
 from ._dataset import Dataset as Dataset
+from ._simulators._catalogue import PROCESSES as PROCESSES
+from ._simulators._catalogue import simulate as simulate
+from ._simulators._frame import to_frame as to_frame
+from ._simulators._process import Process as Process
 from ._tables._format import TableFormat as TableFormat
 from ._tables._read import read as read
 from ._tables._reading import Column as Column

@@ -1,0 +1,1 @@
+"""Simulated processes. A module here adds its own by listing them in a tuple named DECLARED."""
