@@ -5,6 +5,7 @@ from ._simulators._catalogue import simulate as simulate
 from ._simulators._frame import to_frame as to_frame
 from ._simulators._process import Process as Process
 from ._tables._format import TableFormat as TableFormat
+from ._tables._future import continue_time as continue_time
 from ._tables._read import read as read
 from ._tables._reading import Column as Column
 from ._tables._reading import Reading as Reading

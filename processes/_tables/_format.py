@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
 MAX_BYTES = 2_000_000_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
@@ -20,7 +22,7 @@ class TableFormat:
     """
 
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    date_order: DateOrder | None = None
     sheet: str | None = None
     encoding: str | None = None
 

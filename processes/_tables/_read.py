@@ -1,60 +1,184 @@
-"""From users' tables to a dataset."""
+"""From users' tables to one dataset."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from .._dataset import Batch, Dataset
+from ._format import TableFormat
+from ._interpret import Part, Treatment, interpret
+from ._load import Source, load
+from ._names import Request, key
 from ._reading import Column, Reading
+from ._sampling import check_sample_time
+from ._suspects import suspect_values
 
 
 def read(
-    sources,
+    sources: Source | Sequence[Source],
     *,
-    inputs=(),
-    outputs,
-    batch=None,
-    time=None,
-    missing=(),
-    exclude=(),
-    resample=None,
-    optional_outputs=False,
-    table_format=None,
-):
-    """Read tidy CSV files or DataFrames."""
-    sources = sources if isinstance(sources, list | tuple) else [sources]
-    frames = [
-        s if isinstance(s, pd.DataFrame) else pd.read_csv(s, float_precision="round_trip")
-        for s in sources
+    inputs: str | Sequence[str] = (),
+    outputs: str | Sequence[str],
+    batch: str | None = None,
+    time: str | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    exclude: str | Sequence[str] = (),
+    resample: str | float | None = None,
+    optional_outputs: bool = False,
+    table_format: TableFormat | None = None,
+) -> Reading:
+    """Read tables as people save them: delimited or aligned text, workbooks, Parquet, DataFrames.
+
+    Args:
+        sources: Paths or DataFrames, each at least one batch.
+        inputs: Column names, or lists of them with commas. Case and stray spaces do not matter,
+            and columns without names are numbered from 1.
+        outputs: As ``inputs``.
+        batch: The column that labels batches.
+        time: A column of numbers or dates, or "DATE,TIME" for a pair. Left as None, a column that
+            plainly is the time is used; "none" takes the rows as they stand.
+        missing: Further words and numbers that stand for no measurement.
+        exclude: Ranges "FROM..TO" to leave out, ends included: times if ``time`` is given, else
+            numbers of data rows, from 1 and counting on through the sources.
+        resample: The step of a regular grid to put the rows on, such as "5min" or 0.5.
+        optional_outputs: Whether the outputs, ``batch`` and ``time`` may be absent. Each of
+            ``outputs`` is then one whole name.
+        table_format: Ways out of an ambiguous file.
+
+    Raises:
+        ValueError: If a table is ambiguous or unfit. The message names the place and the way out.
+        OSError: If a file cannot be opened.
+
+    Example:
+        >>> frame = pd.DataFrame({"t": [3, 2, 1], "Flow": [6, None, 4], "level": [9, 8, 7]})
+        >>> (batch,) = read(frame, inputs="flow", outputs="level", time="t").dataset.batches
+        >>> batch.rows.tolist(), batch.inputs.tolist()
+        ([2, 1, 0], [[4.0], [4.0], [6.0]])
+    """
+    many = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
+    request = Request(_strings(inputs), _strings(outputs), batch, time, optional_outputs)
+    options = table_format or TableFormat()
+    treatment = Treatment(_strings(missing), _strings(exclude), resample, options)
+    parts: list[Part] = []
+    for source, (title, name) in zip(many, _name_sources(many), strict=True):
+        table = load(source, title, request.keys(), options, keep_empty="" in treatment.missing)
+        start = 1 + sum(part.length for part in parts)
+        parts.append(interpret(table, name, request, treatment, start))
+    for span in treatment.exclude:
+        if span not in treatment.matched:
+            meaning = "times" if time and parts[0].dataset.time_column else "data row numbers"
+            raise ValueError(f"--exclude {span!r} holds no row; give {meaning}, the earlier first.")
+    dataset = _join(parts)
+    columns, suspects = _summarise(dataset, np.concatenate([part.measured for part in parts]))
+    for column in columns:
+        if not column.measured and not optional_outputs:
+            raise ValueError(f"The output {column.name!r} has no measured values; choose another.")
+    notes = [f"{p.source}: {note}" if len(parts) > 1 else note for p in parts for note in p.notes]
+    return Reading(
+        dataset=dataset,
+        columns=tuple(columns),
+        unused=tuple(dict.fromkeys(name for part in parts for name in part.unused)),
+        notes=tuple(dict.fromkeys(notes + suspects)),
+        index=_join_indexes([part.index for part in parts]),
+    )
+
+
+def _strings(given: object) -> list[str]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [str(item) for item in given]
+    return [] if given is None else [str(given)]
+
+
+def _name_sources(sources: list[Source]) -> list[tuple[str, str]]:
+    """Return what each source is called in messages, and as a batch."""
+    if not sources:
+        raise ValueError("No table was given; name a file.")
+    paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
+    for path, count in Counter(map(os.path.realpath, paths)).items():
+        if count > 1:
+            raise ValueError(f"{path} is given {count} times; name each file once.")
+    distinct = len({path.name for path in paths}) == len(paths)
+    return [
+        (f"DataFrame {number}",) * 2
+        if isinstance(source, pd.DataFrame)
+        else (os.fspath(source), Path(source).name if distinct else os.fspath(source))
+        for number, source in enumerate(sources, 1)
     ]
-    whole = pd.concat(frames, ignore_index=True)
 
-    def names(given):
-        given = [given] if isinstance(given, str) else given
-        return tuple(n for g in given for n in ([g] if g in whole else g.split(",")))
 
-    u, y = names(inputs), names(outputs)
-    for name in u + (() if optional_outputs else y):
-        if name not in whole:
-            raise ValueError(f"There is no column {name!r}.")
-    keys = [k for k in (batch, time) if k in whole]
-    values = whole.reindex(columns=u + y).to_numpy(float)
-    source = np.repeat(np.arange(len(frames)), [len(f) for f in frames])
-    groups = whole.groupby([source, whole[batch] if batch in whole else source], sort=False).indices
-    batches = tuple(
-        Batch(str(k[1]), values[r, : len(u)], values[r, len(u) :], r) for k, r in groups.items()
-    )
-    columns = tuple(
-        Column(
-            n,
-            "input" if n in u else "output",
-            None,
-            v[0],
-            v.min(),
-            v.max(),
-            int(np.isfinite(v).sum()),
-            0,
+def _join(parts: list[Part]) -> Dataset:
+    """Join the sources' batches under the first source's names, if their steps and units agree."""
+    first = parts[0].dataset
+    timed = next((part.dataset for part in parts if part.dataset.sample_time), first)
+    labels = Counter(name for part in parts for name in {b.name for b in part.dataset.batches})
+    spelling = {key(n): n for n in (timed.time_column or "", *first.inputs, *first.outputs)}
+    exact = set(spelling.values()) | {*first.inputs, *first.outputs}
+    units: dict[str, str] = {}
+    batches: list[Batch] = []
+    offset = 0
+    for part in parts:
+        try:
+            check_sample_time(part.dataset, timed.sample_time)
+        except ValueError as error:
+            raise ValueError(f"{part.source} differs from the tables before it. {error}") from None
+        for name, unit in part.dataset.units.items():
+            name = name if name in exact else spelling.get(key(name), name)
+            if key(units.setdefault(name, unit)) != key(unit):
+                raise ValueError(
+                    f"{part.source} has {name!r} in {unit}, and an earlier table in "
+                    f"{units[name]}; convert one of them."
+                )
+        for batch in part.dataset.batches:
+            name = f"{part.source}: {batch.name}" if labels[batch.name] > 1 else batch.name
+            batches.append(replace(batch, name=name, rows=batch.rows + offset))
+        offset += len(part.index)
+    if not batches:
+        raise ValueError(
+            "No row is left that has all inputs; check --inputs, --missing and --exclude."
         )
-        for n, v in zip(u + y, values.T, strict=True)
+    return replace(
+        first,
+        batches=tuple(batches),
+        units=units,
+        time_column=timed.time_column,
+        sample_time=timed.sample_time,
     )
-    unused = tuple(n for n in whole if n not in (*u, *y, *keys))
-    return Reading(Dataset(u, y, batches, {}, batch, time), columns, unused, (), whole[keys])
+
+
+def _join_indexes(indexes: list[pd.DataFrame]) -> pd.DataFrame:
+    spelling: dict[str, str] = {}
+    same = [
+        index.rename(columns=lambda name: spelling.setdefault(key(name), name)) for index in indexes
+    ]
+    return pd.concat(same, ignore_index=True)
+
+
+def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], list[str]]:
+    """Return each column's summary, and notes on suspect values."""
+    rows = np.concatenate([batch.rows for batch in dataset.batches])
+    columns, notes = [], []
+    for position, name in enumerate((*dataset.inputs, *dataset.outputs)):
+        values = measured[:, position][rows]
+        known = ~np.isnan(values)
+        values = values[known]
+        first, low, high = (values[0], values.min(), values.max()) if known.any() else [np.nan] * 3
+        is_input = position < len(dataset.inputs)
+        columns.append(
+            Column(
+                name=name,
+                role="input" if is_input else "output",
+                unit=dataset.units.get(name),
+                first=float(first),
+                min=float(low),
+                max=float(high),
+                measured=len(values),
+                bridged=len(rows) - len(values) if is_input else 0,
+            )
+        )
+        notes += suspect_values(name, values, rows[known])
+    return columns, notes

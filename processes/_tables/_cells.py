@@ -1,0 +1,96 @@
+"""A table as it was saved, and what its cells look like."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# What historians, loggers and spreadsheets write where they have no measurement.
+MARKERS = frozenset(
+    (  # noqa: SIM905
+        "|-|--|---|–|—|?|.|nan|-nan|na|n/a|n.a.|<na>|nat|null|none|missing|no data|nodata|inf|-inf"
+        "|+inf|infinity|-infinity|bad|bad input|bad value|bad data|bad quality|error|err|invalid"
+        "|i/o timeout|comm fail|calc failed|scan off|shutdown|intf shut|pt created|no sample"
+        "|no result|not connect|configure|out of serv|over range|under range|offline|#n/a|#na|#nv"
+        "|#value!|#wert!|#div/0!|#num!|#ref!|#name?|#null!|1.#qnan|-1.#ind|1.#inf|-1.#inf"
+    ).split("|")
+)
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+NUMBER = re.compile(r"[-+−]?[.,]?\d+(?:[.,'’\xa0\u202f]\d+)*\.?(?:[ed][-+−]?\d+)?", re.IGNORECASE)
+STAMP = re.compile(
+    rf"(?:\d{{1,4}}[-./]\d\d?[-./]\d{{1,4}}|\d{{4}}[-/]\d\d|(?:\d\d?[-. ]*)?{MONTH}[- ]\d{{1,4}}"
+    r"(?:,? \d{4})?)?(?:(?:^|,?[ T_]+)\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
+    r"(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(eq=False)
+class Table:
+    """The data rows of one source, not yet interpreted.
+
+    Attributes:
+        source: What messages call it.
+        cells: Columns labelled by position, indexed by the row numbers that the user sees.
+        separator: What parts the cells, if they come from a text file.
+        notes: What the user should be told. Each stage of reading adds to it.
+    """
+
+    source: str
+    names: list[str]
+    cells: pd.DataFrame
+    units: dict[int, str] = field(default_factory=dict)
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def line(self, row: int | np.integer) -> str:
+        """Name the row at a position, as an editor or a spreadsheet numbers it."""
+        return f"{'line' if self.separator else 'row'} {self.cells.index[int(row)]}"
+
+    def fault(self, row: int | np.integer, column: int, problem: str) -> ValueError:
+        """Return the error for one cell, whose text is followed by ``problem``."""
+        cell = spell(self.cells[column].iloc[int(row)])[:60]
+        place = f"{self.source}, {self.line(row)}, column {self.names[column]!r}"
+        return ValueError(f"{place}: {cell!r} {problem}")
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, a date or a time of day."""
+    return bool(cell and (NUMBER.fullmatch(cell) or STAMP.fullmatch(cell)))
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is text that stands neither for a value nor for the lack of one."""
+    return cell.lower() not in MARKERS and not is_value(cell)
+
+
+def spell(cell: object) -> str:
+    """Return any cell as text."""
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()
+
+
+def as_text(cells: pd.Series) -> pa.Array:
+    """Return a column as trimmed text, with no nulls."""
+    if cells.dtype != object and pd.api.types.is_string_dtype(cells.dtype):
+        text = pa.array(cells).cast(pa.string()).fill_null("")
+        text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+        return pc.utf8_trim(text, ' \t\r\n"\xa0\u3000')
+    return pa.array([spell(cell) for cell in cells.tolist()], pa.string())
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Return which cells match the pattern from end to end."""
+    return np.asarray(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))
+
+
+def is_blank(text: pa.Array) -> np.ndarray:
+    """Return which cells are empty."""
+    return np.asarray(pc.equal(text, ""))
