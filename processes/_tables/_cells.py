@@ -47,6 +47,11 @@ class Table:
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def columns(self) -> list[int]:
+        """The positions of the columns that have a name or a value."""
+        return [int(column) for column in self.cells.columns]
+
     def line(self, row: int | np.integer) -> str:
         """Name the row at a position, as an editor or a spreadsheet numbers it."""
         return f"{'line' if self.separator else 'row'} {self.cells.index[int(row)]}"

@@ -12,7 +12,7 @@ from ._names import clean, key
 
 HEAD = 500  # rows in which the header is looked for
 
-_FREE_NUMBER = re.compile(r"(^|\s)(?!1(\s|$))[-+]?[\d.,]*\d(\s|$)")  # 1 is a unit
+_FREE_NUMBER = re.compile(r"(^|\s)[-+]?[\d.,]*\d(\s|$)")
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|summe?|gesamt|average|avg|mean|median|min(imum)?|max(imum)?|count"
     r"|std\.? ?(dev)?)\W*",
@@ -56,7 +56,7 @@ def find_layout(rows: Sequence[Sequence[str]], wanted: Set[str]) -> Layout:
         return len(names & wanted)
 
     used = sum(any(cells) for cells in columns)
-    named = [at for at in counts if hits(at)]
+    named = [at for at in counts if counts[at][0] and hits(at)]
     wordy = [
         at
         for at, (words, values) in counts.items()
@@ -74,8 +74,9 @@ def find_layout(rows: Sequence[Sequence[str]], wanted: Set[str]) -> Layout:
 
     below = []  # units, descriptions, rules
     for at in (at for at in counts if at > header):
-        cells = [cell for cell in rows[at] if cell != "1"]
-        if not counts[at][0] or any(is_value(cell) or _FREE_NUMBER.search(cell) for cell in cells):
+        dashes = len(rows[at]) > 1 and set(rows[at]) - {""} == {"-"}
+        wordless = not counts[at][0] and not dashes
+        if wordless or any(is_value(cell) or _FREE_NUMBER.search(cell) for cell in rows[at]):
             break
         below.append(at)
     units = [rows[at] for at in below if "".join(rows[at]).strip("-=_:")]

@@ -54,7 +54,7 @@ def _check_shape(name: str, rows: int, columns: int) -> None:
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
-        frame = frame.rename_axis(frame.index.name or "time")
+        frame = frame.rename_axis(str(frame.index.name or "time"))
     levels = [level for level in frame.index.names if level not in (None, *frame.columns)]
     frame = frame.reset_index(levels) if levels else frame
     labels = [label if isinstance(label, tuple) else (label,) for label in frame.columns]
@@ -83,11 +83,11 @@ def _read_sheet(raw: bytes, name: str, wanted: Set[str], sheet: str | None) -> l
             unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
             check_size(name, unpacked, MAX_BYTES, "bytes when unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        titles = book.sheet_names
+        chosen = titles = book.sheet_names
         if sheet is not None:
             chosen = [title for title in titles if key(title) == key(str(sheet))]
             chosen = chosen or [title for n, title in enumerate(titles, 1) if str(n) == str(sheet)]
-        sheets = [book.get_sheet_by_name(title) for title in (titles if sheet is None else chosen)]
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in chosen]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"{name} is no readable workbook ({error}); save it as CSV.") from None
     heads = [found.to_python(nrows=HEAD) for found in sheets]

@@ -84,7 +84,7 @@ def assign_roles(table: Table, request: Request) -> Roles:
                 )
                 raise ValueError(f"Column {table.names[column]!r} is {where}; name it once.")
             given[column] = flag
-    unused = [column for column in table.cells.columns if column not in given]
+    unused = [column for column in table.columns if column not in given]
     if any(key(table.names[column]) == "value" for column in given):
         for column in unused:
             if _TAG.fullmatch(key(table.names[column])) and table.cells[column].nunique() > 1:
@@ -118,7 +118,7 @@ def _require(table: Table, name: str) -> int:
     if found:
         places = " and ".join(str(column + 1) for column in found)
         raise ValueError(f"{table.source}: columns {places} are all named {name!r}; rename one.")
-    for column in table.cells.columns[:20]:
+    for column in table.columns[:20]:
         labels = as_text(table.cells[column].drop_duplicates().iloc[:1000]).to_pylist()
         if not name[0].isdigit() and key(name) in map(key, labels):
             raise _long_export(table, column)

@@ -161,7 +161,8 @@ def _join_indexes(indexes: list[pd.DataFrame]) -> pd.DataFrame:
 def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], list[str]]:
     """Return each column's summary, and notes on suspect values."""
     rows = np.concatenate([batch.rows for batch in dataset.batches])
-    columns, notes = [], []
+    columns: list[Column] = []
+    notes: list[str] = []
     for position, name in enumerate((*dataset.inputs, *dataset.outputs)):
         values = measured[:, position][rows]
         known = ~np.isnan(values)

@@ -18,7 +18,7 @@ from ._cells import Table, as_text, is_blank, is_value
 from ._format import MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
 from ._layout import HEAD, find_layout, make_table
 
-# Left to choose among all code pages, the detector takes "°C" in a short file for Chinese.
+# In order of preference. Left to rank code pages itself, the detector garbles a short file's "°C".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _ALIGNED = " "
 _TOKEN = re.compile(r'"[^"]*"|\d+[-./]\d+[-./]\d+ \d+:[^ \t\r\n]+(?: [AP]M)?|[^ \t\r\n]+')
@@ -67,11 +67,7 @@ def read_text(
 
 def _as_utf8(raw: bytes, source: str, encoding: str | None) -> bytes:
     try:
-        text = (
-            raw.decode(encoding)
-            if encoding
-            else charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10).best()
-        )
+        text = raw.decode(encoding) if encoding else _decode(raw)
     except (LookupError, UnicodeError) as error:
         raise ValueError(f"{source} cannot be read with --encoding {encoding}: {error}.") from None
     data = str(text).removeprefix("\ufeff").rstrip("\x1a").encode()
@@ -81,6 +77,11 @@ def _as_utf8(raw: bytes, source: str, encoding: str | None) -> bytes:
             "Parquet; if it is text, give --encoding."
         )
     return data
+
+
+def _decode(raw: bytes) -> object:
+    fits = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10)
+    return min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
 
 
 def _lines(data: bytes) -> Iterable[str]:
