@@ -1,0 +1,12 @@
+from ._runner._outcome import Interrupted as Interrupted
+from ._runner._outcome import Outcome as Outcome
+from ._runner._outcome import Trial as Trial
+from ._runner._runner import Runner as Runner
+from ._runner._storage import Storage as Storage
+from ._runner._storage import StudySummary as StudySummary
+from ._samplers._ga import GASampler as GASampler
+from ._samplers._settings import CMAES as CMAES
+from ._samplers._settings import GA as GA
+from ._samplers._settings import Points as Points
+from ._search import Score as Score
+from ._search import Search as Search

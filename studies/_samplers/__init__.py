@@ -1,0 +1,1 @@
+"""Samplers: what proposes the next parameters to try."""
