@@ -52,6 +52,6 @@ DECLARED = (
         outputs=("x",),
         run=_run,
         samples=3000,
-        lyapunov_exponent=0.0056,
+        lyapunov_exponent=0.0052,
     ),
 )

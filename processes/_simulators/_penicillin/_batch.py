@@ -68,7 +68,7 @@ def ferment(feeds: Array, draws: Array, shocks: Array) -> tuple[Array, Array]:
         flows during each interval.
     """
     drawn = {name: m + sd * z for (name, (m, sd)), z in zip(DRAWS.items(), draws, strict=True)}
-    base = [drawn.get(name, value) for name, (value, _) in CONDITIONS.items()]
+    base = np.array([drawn.get(name, value) for name, (value, _) in CONDITIONS.items()])
     drift = shocks * [size for _, size in CONDITIONS.values()]
     for k in range(1, len(drift)):
         drift[k] += 0.995 * drift[k - 1]

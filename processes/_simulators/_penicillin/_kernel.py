@@ -33,7 +33,7 @@ R_0, DR, SWELLING, DISPERSION = 1.5e-4, 7.5e-5, 3.22e-5, 2.66e-11
 B_0 = math.pi / 6 * (R_0 + 1e-4) ** 3
 B_9 = math.pi / 6 * (2 * R_0 + 18 * DR) ** 3
 
-_inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inner = numba.njit(error_model="numpy")
 
 
 @_inner
