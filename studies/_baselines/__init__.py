@@ -1,0 +1,1 @@
+"""The models that an echo state network is compared with."""
