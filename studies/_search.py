@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from studies._runner._fingerprint import fingerprint
+from studies._runner._fingerprint import code_fingerprint, fingerprint
 from studies._samplers._settings import CMAES, GA, SAMPLERS_VERSION, Points, check_count
 
 if TYPE_CHECKING:
@@ -130,8 +130,8 @@ class Search:
             "name": self.name,
             "space": [[key, json.loads(distribution_to_json(d))] for key, d in self.space.items()],
             "genes": int(self.genes),
-            "data": fingerprint(self.data, read_files=True),
-            "score": fingerprint(self.score) if self.version is None else {"version": self.version},
+            "data": fingerprint(self.data),
+            "score": code_fingerprint(self.score) if self.version is None else self.version,
             "penalty": float(self.penalty),
             "sampler": {**describe_sampler(self), "version": SAMPLERS_VERSION},
             "seed": int(self.seed),

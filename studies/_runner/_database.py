@@ -19,7 +19,7 @@ _SQLITE_FAULTS = {
     sqlite3.SQLITE_IOERR: "cannot be read or written; check that the disk has space, and run again",
     sqlite3.SQLITE_CORRUPT: "is damaged; restore a copy, or use other storage",
     sqlite3.SQLITE_FULL: "is on a full disk; free some space and run again to resume",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened; give a file in a folder that exists and is writable",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check that its folder exists and is writable",
     sqlite3.SQLITE_NOTADB: "is not a database; give another file as storage",
 }
 

@@ -75,6 +75,8 @@ class Ledger:
         """
         schedule, study = self._schedule, {"study": self._study_id}
         with self._database.write(patience) as connection:
+            if not self.exchanged:
+                tables.claims.create(connection, checkfirst=True)
             progress = connection.scalar(_READ_PROGRESS, study | {"name": self._name})
             if progress is None:
                 raise ValueError(f"The study {self._name} was deleted or renamed; run it again.")

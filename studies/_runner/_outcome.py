@@ -76,20 +76,9 @@ class Outcome:
         return sorted(self.trials, key=lambda trial: trial.loss)
 
     @property
-    def best(self) -> Trial:
-        """The trial with the lowest score.
-
-        Raises:
-            ValueError: If no trial has finished, or all have diverged.
-        """
-        if not self.trials:
-            raise ValueError(f"No trial of {self.name} has finished; give it more time.")
-        if self.ranked[0].diverged:
-            raise ValueError(
-                f"All {len(self.trials)} trials of {self.name} diverged; "
-                "run more trials or change the search space."
-            )
-        return self.ranked[0]
+    def best(self) -> Trial | None:
+        """The trial with the lowest score, or None if none has finished without diverging."""
+        return next((trial for trial in self.ranked if not trial.diverged), None)
 
 
 class Interrupted(KeyboardInterrupt):

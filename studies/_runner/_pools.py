@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from studies._runner import _worker
 from studies._runner._worker import Function, Timed
 
+_OWNER = uuid.uuid4().hex
 WORKER_DIED = (
     "A worker died, most likely for lack of memory. Finished trials are kept: "
     "run again to resume, with fewer workers."
@@ -31,7 +32,7 @@ class Job:
 
     function: Function
     data: Any
-    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    key: str = field(default_factory=lambda: f"{_OWNER}/{uuid.uuid4().hex}")
 
     @cached_property
     def payload(self) -> bytes:

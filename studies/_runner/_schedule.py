@@ -8,6 +8,7 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
 from studies._runner._outcome import Trial
 from studies._samplers._blind import PointsIsland
@@ -108,10 +109,10 @@ class Schedule:
         self.unwritten.append(copy)
         self.add(copy)
 
-    def available(self, taken: Collection[int]) -> list[int]:
-        """Return a slot for each distinct proposal that nobody is evaluating."""
+    def available(self, taken: Collection[int], most: int = 1) -> list[int]:
+        """Return a slot for each of the first distinct proposals that nobody is evaluating."""
         groups = self._waiting.values()
-        return [group[0] for group in groups if not any(index in taken for index in group)]
+        return list(islice((g[0] for g in groups if not any(i in taken for i in g)), most))
 
     def advance(self, wanted: int) -> bool:
         """Move each island on by a generation if it can, and return whether any moved.

@@ -90,8 +90,9 @@ class Sitting:
 
     def _cut(self, room: int, workers: int) -> list[Chunk]:
         """Cut free slots into chunks, which shrink towards a generation's end to finish evenly."""
-        free = self.schedule.available(self._mine | self.ledger.claimed)
         shares = 2 * workers if workers > 1 or self.ledger.shared else 1
+        most = (shares + max(room, 0)) * self._chunk_limit()
+        free = self.schedule.available(self._mine | self.ledger.claimed, most)
         chunks: list[Chunk] = []
         while free and len(chunks) < room:
             size = min(self._chunk_limit(), math.ceil(len(free) / shares))

@@ -94,9 +94,9 @@ class Storage:
         """The database as Optuna and its dashboard take it. This creates it if need be."""
         from optuna.storages._rdb.models import BaseModel
 
-        with self.database.write() as connection:  # all tables or none, and by one process
-            BaseModel.metadata.create_all(connection)
-            tables.ours.create_all(connection)
+        if not self._select(tables.schema, sa.select(tables.schema)):
+            with self.database.write() as connection:  # all tables or none, and by one process
+                BaseModel.metadata.create_all(connection)
         with self.database.explained():
             for _ in range(_OPEN_ATTEMPTS):
                 try:

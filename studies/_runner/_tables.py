@@ -6,17 +6,17 @@ import sqlalchemy as sa
 TESTED_SCHEMA = "v3.2.0.a"
 
 # A change to one of these tables takes a new table name, so old databases stay readable.
-ours = sa.MetaData()
+_metadata = sa.MetaData()
 blobs = sa.Table(
     "esn_blobs_v1",
-    ours,
+    _metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("value", sa.LargeBinary, nullable=False),
 )
 claims = sa.Table(
     "esn_claims_v1",
-    ours,
+    _metadata,
     sa.Column("study_id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("owner", sa.Text, primary_key=True),
     sa.Column("slots", sa.Text, nullable=False),

@@ -98,7 +98,7 @@ class TrialRows:
         )
 
     def read(self, connection: sa.Connection, cursor: Cursor) -> tuple[list[Trial], Cursor]:
-        """Return our trials after the cursor, and the new cursor. Trials with no slot are skipped."""
+        """Return the trials after the cursor that have a slot, and the new cursor."""
         with self._storage.optuna_within(connection) as database:
             count = database.get_n_trials(self._study_id)
             find = database.get_trial_id_from_study_id_trial_number

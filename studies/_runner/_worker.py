@@ -24,7 +24,10 @@ ONE_THREAD = {
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM")
 }
 
+_IDLE_SECONDS = 600.0
+
 _jobs: dict[str, tuple[Function, Any]] = {}
+_last_used: dict[str, float] = {}
 _loading = threading.Lock()
 
 
@@ -71,22 +74,30 @@ def run_chunk(
     """Apply a job to some items, or return None to ask for its payload.
 
     Args:
-        key: Names the job.
+        key: Names the job, as ``OWNER/JOB``.
         payload: The runner's pickle of the function and its data, if it thinks that we lack it.
-        live: The runner's unfinished jobs. Loading a new job forgets all others.
+        live: The owner's unfinished jobs.
         items: The function's second arguments.
     """
     with _loading:
         if key not in _jobs:
             if payload is None:
                 return None
-            for stale in _jobs.keys() - set(live):
-                del _jobs[stale]
+            _forget_jobs(key.partition("/")[0], live)
             os.environ.update(ONE_THREAD)
             _jobs[key] = pickle.loads(payload)
             threadpool_limits(1)
         function, data = _jobs[key]
+        _last_used[key] = time.monotonic()
     return [run_timed(function, data, item) for item in items]
+
+
+def _forget_jobs(owner: str, live: Collection[str]) -> None:
+    """Free this owner's finished jobs, and idle ones of the others who use a cluster."""
+    for key, used in list(_last_used.items()):
+        idle = time.monotonic() - used > _IDLE_SECONDS
+        if key not in live and (idle or key.startswith(owner)):
+            del _jobs[key], _last_used[key]
 
 
 def evaluate(score: Function, data: Any, params: dict[str, Any]) -> Score:

@@ -6,7 +6,7 @@ from typing import Any
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 
-from studies._runner._fingerprint import fingerprint
+from studies._runner._fingerprint import code_fingerprint, fingerprint
 from studies._samplers._blind import PointsIsland, RandomIsland
 from studies._samplers._cmaes import CmaesIsland
 from studies._samplers._ga import GaIsland
@@ -43,7 +43,7 @@ def describe_sampler(search: Search) -> dict[str, Any]:
     method = search.method
     if isinstance(method, BaseSampler):
         name = type(method).__name__.removesuffix("Sampler").lower()
-        return {"name": name, "state": fingerprint(method), "batch": search.batch or 1}
+        return {"name": name, "state": code_fingerprint(method), "batch": search.batch or 1}
     if method == "tpe":
         return {"name": method, "batch": search.batch or _TPE_BATCH}
     if isinstance(method, str):

@@ -4,7 +4,9 @@ It works on continuous positions in the unit cube, and learns from those, not fr
 integers. Once the step is smaller than an integer, rounding would look like a huge move.
 """
 
+import importlib
 import math
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -27,10 +29,38 @@ _FLAT_GENERATIONS = 5
 _SEPARABLE_FROM = 10  # dimensions
 
 
+def _import_cmaes() -> Any:
+    """Import `cmaes` without `scipy.stats`, which it can do without and which takes 0.5 s."""
+    if "cmaes" in sys.modules or "scipy.stats" in sys.modules:
+        return importlib.import_module("cmaes")
+    modules: dict[str, Any] = sys.modules
+    modules["scipy.stats"] = None  # makes importing it fail
+    try:
+        return importlib.import_module("cmaes")
+    finally:
+        del modules["scipy.stats"]
+
+
+cmaes = _import_cmaes()
+
+
+class _UnitInterval(FloatDistribution):
+    """Never changes, which spares Optuna a third of its time, spent on copying."""
+
+    def __deepcopy__(self, memo: object) -> "_UnitInterval":
+        return self
+
+
 class _CubeSampler(CmaEsSampler):
     """Knows its space from the start, so that its first trial is not a random one."""
 
     cube: dict[str, BaseDistribution]
+    _optimizer: Any = None
+
+    def _restore_optimizer(self, completed_trials: list[FrozenTrial]) -> Any:
+        """Unpack the state once, not for every trial. Optuna updates it in place."""
+        self._optimizer = self._optimizer or super()._restore_optimizer(completed_trials)
+        return self._optimizer
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -43,7 +73,7 @@ class _ParameterStrategy:
 
     def __init__(self, mean: Vector, step: float, size: int) -> None:
         self._cube: dict[str, BaseDistribution] = {
-            str(axis): FloatDistribution(0, 1) for axis in range(len(mean))
+            str(axis): _UnitInterval(0, 1) for axis in range(len(mean))
         }
         self._mean = dict(zip(self._cube, mean, strict=True))
         self._step, self._size = step, size
@@ -82,8 +112,6 @@ class _ChromosomeStrategy:
     """The optimiser beneath `CmaEsSampler`, used directly because genes have no bounds."""
 
     def __init__(self, mean: Vector, step: float, size: int, n_bounded: int) -> None:
-        import cmaes
-
         bounds = np.tile([-1e30, 1e30], (len(mean), 1))
         bounds[:n_bounded] = 0, 1
         kind = cmaes.SepCMA if len(mean) >= _SEPARABLE_FROM else cmaes.CMA
