@@ -36,14 +36,16 @@ class Intervals:
         leads: Shape (knots,), ascending. Widths are interpolated between the knots.
         widths: Shape (2, knots, outputs): after a measurement, and with none since the start.
         growth: Per output, the power of the lead by which the width grows past the last knot.
+        ceiling: Per output, the width at which that growth ends.
     """
 
     leads: Array
     widths: Array
     growth: Array
+    ceiling: Array
 
     @classmethod
-    def calibrate(cls, errors: Array, leads: Array, growth: Array) -> "Intervals":
+    def calibrate(cls, errors: Array, leads: Array, growth: Array, ceiling: Array) -> "Intervals":
         """Learn from errors (rows, outputs; NaN where unmeasured) and their `leads`."""
         longest = np.abs(leads).max()
         knots = np.unique(np.geomspace(1, longest, 2 + int(np.log2(longest))).round())
@@ -55,10 +57,9 @@ class Intervals:
                 chosen = chosen if chosen.any() else known
                 if chosen.any():
                     at, width = _by_lead(error[chosen], np.abs(lead[chosen]), knots, not blind)
-                    widths[blind, :, output] = np.interp(knots, at, width)
-                    beyond = np.maximum(knots / at[-1], 1)
-                    widths[blind, :, output] *= beyond ** growth[output]
-        return cls(knots, widths, growth)
+                    beyond = np.maximum(knots / at[-1], 1) ** min(growth[output], 1)
+                    widths[blind, :, output] = np.interp(knots, at, width) * beyond
+        return cls(knots, widths, growth, ceiling)
 
     def half_widths(self, leads: Array) -> Array:
         """Return the half-width for each cell of `leads` (rows, outputs)."""
@@ -66,7 +67,8 @@ class Intervals:
         for output, lead in enumerate(leads.T):
             primed, blind = (np.interp(abs(lead), self.leads, w) for w in self.widths[:, :, output])
             beyond = np.maximum(abs(lead) / self.leads[-1], 1) ** self.growth[output]
-            result[:, output] = np.where(lead < 0, blind, primed) * beyond
+            width = np.where(lead < 0, blind, primed)
+            result[:, output] = np.maximum(width, np.minimum(width * beyond, self.ceiling[output]))
         return result
 
 

@@ -260,25 +260,27 @@ def collect(
 
 @compiled
 def free_runs(
-    net: Network, initial: Array, table: Array, starts: Indices, warmup: int, out: Array
+    net: Network, initial: Array, table: Array, starts: Indices, warmup: int, fed: bool, out: Array
 ) -> bool:
     """Run free from each start, and write scaled outputs to `out` (starts, horizon, outputs).
 
     Each run begins afresh `warmup` rows before its start. If that is negative, the runs branch
-    off one teacher-forced pass instead, and `starts` must ascend. Stops at once, and returns
-    False, if a run diverges.
+    off one teacher-forced pass instead, and `starts` must ascend. If `fed`, measurements go on
+    being fed back. Stops at once, and returns False, if a run diverges.
     """
     columns, n_out = table.shape[1], len(net.outputs)
-    trunk, reached = _start(net, initial, table[0]) if warmup < 0 else initial, 0
+    trunk, reached = initial, 0
     for run in range(len(starts)):
         start = starts[run]
         rows = table[start : start + out.shape[1]].copy()
-        for t in range(len(rows)):
+        for t in range(1 if fed else len(rows)):
             for column in range(columns - n_out, columns):
                 rows[t, column] = np.nan
-        if warmup >= 0:
-            reached = max(start - warmup, 0)
+        if warmup >= 0 or reached == 0:
+            reached = max(start - warmup, 0) if warmup >= 0 else 0
             trunk = _start(net, initial, table[reached] if reached < start else rows[0])
+        for column in range(columns if fed else 0):
+            rows[0, column] = table[start, column]
         _run(net, trunk, table[reached:start].copy())
         state, reached = trunk.copy(), start
         for begin in range(0, len(rows), _CHUNK):

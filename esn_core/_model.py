@@ -176,7 +176,13 @@ class Model:
         return Run(outputs, after, diverged, before, fed, self.intervals)
 
     def free_runs(
-        self, table: Array, starts: Indices, horizon: int, warmup: int | None = None
+        self,
+        table: Array,
+        starts: Indices,
+        horizon: int,
+        warmup: int | None = None,
+        *,
+        use_measured: bool = False,
     ) -> Array | None:
         """Run free from many starting points in one record.
 
@@ -185,6 +191,7 @@ class Model:
             starts: Each run's first free row, ascending.
             horizon: The rows in each run.
             warmup: The measured rows shown before each run; by default, all earlier ones.
+            use_measured: Whether to go on feeding measurements back, as a soft sensor does.
 
         Returns:
             Shape (starts, horizon, outputs), NaN past the record's end; None if a run diverged.
@@ -192,11 +199,14 @@ class Model:
         starts = np.array(starts, dtype=np.int64)
         if len(starts) == 0 or (np.diff([0, *starts, len(table) - 1]) < 0).any():
             raise ValueError(f"starts must ascend, and lie within the {len(table)} rows.")
-        scaled = self.scaling.apply(table[: starts[-1] + horizon])
+        if table.shape[1:] != self.scaling.centre.shape or horizon < 1:
+            raise ValueError("Give a column for each input and output, and a horizon above 0.")
+        first, shown = (0, -1) if warmup is None else (max(starts[0] - warmup, 0), int(warmup))
+        rows, starts = self.scaling.apply(table[first : starts[-1] + horizon]), starts - first
         out, mixed = np.full((len(starts), horizon, self.n_outputs), np.nan), 0.0
         for member, shares in zip(self.members, self.shares, strict=True):
-            shown = -1 if warmup is None else int(warmup)
-            if not _kernels.free_runs(member.network, member.initial, scaled, starts, shown, out):
+            net, initial = member.network, member.initial
+            if not _kernels.free_runs(net, initial, rows, starts, shown, bool(use_measured), out):
                 return None
             mixed += out * shares
         return mixed * self.scaling.spread[self.n_inputs :] + self.scaling.centre[self.n_inputs :]

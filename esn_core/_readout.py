@@ -15,7 +15,7 @@ BLOCK_ROWS = 2048
 
 def needs_qr(ridges: Array, n_rows: int) -> bool:
     """Whether rounding in XᵀX, of about eps · rows · √features, would rival the ridge."""
-    return bool(ridges.min() < 10 * 2.2e-16 * n_rows * math.sqrt(len(ridges)))
+    return bool(ridges.min() < 10 * 2.2e-16 * max(n_rows, 1000) * math.sqrt(len(ridges)))
 
 
 class Rows:

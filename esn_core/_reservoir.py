@@ -61,7 +61,7 @@ class Reservoir:
     def _growth_rate(self) -> float:
         """Gelfand's formula: |W^k v| grows as radius^k. Run until the rate has settled."""
         vector = uniform(0, np.array([_PROBE]), self.n_units)[0]
-        growth, steps = np.empty(0), 128 * max(3, 24 // len(self.offsets))
+        growth, steps = np.empty(0), 128 * max(4, 20 // len(self.offsets))
         while True:
             more = np.empty(steps - len(growth))
             power_steps(self.offsets, self.blocks, vector, more)
@@ -69,7 +69,7 @@ class Reservoir:
             # Averaging the log length over a stretch smooths the beat of complex eigenvalues.
             lengths = growth.cumsum().reshape(4, -1).sum(axis=1) / (steps // 4) ** 2
             rate = lengths[3] - lengths[2]
-            if abs(rate - (lengths[2] - lengths[1])) < 0.002 or steps > 20_000:
+            if abs(rate - (lengths[2] - lengths[1])) < 0.001 or steps > 20_000:
                 return math.exp(rate) if rate > -100 else 0.0
             steps *= 2
 

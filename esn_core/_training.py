@@ -17,7 +17,6 @@ from ._wiring import wire
 
 _NOTHING = np.zeros((0, 0))
 _SMALLEST_RIDGE = 1e-26  # below it, rounding in collinear features would be fitted
-_PASSES_OVER_HOLES = 2
 
 
 class _Group(NamedTuple):
@@ -54,19 +53,21 @@ class Training:
         self._exact = needs_qr(self._ridges, data.n_rows)
         self._teacher, self._tables = wired, data.tables
 
-        if settings.feeds_back and not data.complete:
-            # Unmeasured outputs are fed back from the readout that is being fitted. So start from
-            # one that holds the last value, and repeat.
-            self._teacher = replace(wired, integrates=np.ones(data.n_outputs))
-            self._collect()
-            for _ in range(_PASSES_OVER_HOLES):
-                self._teacher = replace(wired, readout=self._readout(None))
-                self._collect()
-        else:
+        # Unmeasured outputs are fed back from the very readout that is being fitted. So start
+        # from those of the same network without feedback, which needs none, and fit again.
+        holes = settings.feeds_back and not data.complete
+        if holes:
+            guide = Training(
+                replace(settings, output_lags=0, tracking=0.5), data, reservoir
+            ).member()
+            self._tables = [np.where(np.isnan(t), _predictions(guide, t), t) for t in data.tables]
+        self._collect()
+        if holes:
+            self._teacher, self._tables = replace(wired, readout=self._readout(None)), data.tables
             self._collect()
         for _ in range(settings.refinements):
             self._teacher = replace(wired, readout=self._readout(None))
-            self._tables = [self._one_step_predictions(table) for table in self._tables]
+            self._tables = [_predictions(self._teacher, table) for table in self._tables]
             self._collect()
 
     def member(self, without: int | None = None) -> Member:
@@ -117,18 +118,11 @@ class Training:
                 state = _kernels.collect(net, state, begin == 0, rows, design, noise)
                 if part == UNFITTED:
                     continue
-                if self._teacher.integrates is not self._wired.integrates:
-                    self._restore_levels(design, data.tables[index][span])
-                elif self._tables is not data.tables:  # the teacher changed; the targets did not
+                if self._tables is not data.tables:  # the teacher changed; the targets did not
                     change = (data.tables[index][span] - self._tables[index][span])[:, n_in:]
                     design[:, n_features:] += np.nan_to_num(change)
                 self._add(design, data.measured[index][span], part, carries)
         self._last_state = state
-
-    def _restore_levels(self, design: Array, rows: Array) -> None:
-        """The holding readout made every target an increment, as only some should be."""
-        levels = np.flatnonzero(self._wired.integrates == 0)
-        design[:, len(self._ridges) + levels] = np.nan_to_num(rows[:, self._data.n_inputs + levels])
 
     def _add(
         self, design: Array, measured: np.ndarray, part: int, carries: Sequence[Array]
@@ -145,11 +139,6 @@ class Training:
                 block = block if kept == len(block) else block[:kept].copy()
             group.parts[part].add(block)
 
-    def _one_step_predictions(self, table: Array) -> Array:
-        rows = table.copy()
-        _kernels.collect(self._teacher.network, self._wired.initial, True, rows, _NOTHING, _NOTHING)
-        return rows
-
     def _resting_state(self, member: Member) -> Array:
         """A state that the readout knows, to start from, yet with no row of the data in it.
 
@@ -161,3 +150,10 @@ class Training:
         state = _kernels.collect(net, self._last_state, False, rows, _NOTHING, _NOTHING)
         state[net.n_units : net.n_units + self._data.n_outputs] = 0.0
         return state
+
+
+def _predictions(member: Member, table: Array) -> Array:
+    """The table with its outputs replaced by one-step predictions."""
+    rows = table.copy()
+    _kernels.collect(member.network, member.initial, True, rows, _NOTHING, _NOTHING)
+    return rows

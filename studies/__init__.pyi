@@ -10,3 +10,7 @@ from ._samplers._settings import GA as GA
 from ._samplers._settings import Points as Points
 from ._search import Score as Score
 from ._search import Search as Search
+from ._api import run as run
+from ._api import tune as tune
+from ._result import Result as Result
+from ._tuning._choices import Choices as Choices

@@ -1,0 +1,63 @@
+"""The `esn` command. Each command's file imports what it needs only when it runs."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ._options import public_command
+
+# In the order of `esn --help`. Each is a module here, with `add_options` and `execute`.
+COMMANDS = ("fit", "predict", "run", "simulate", "list", "dashboard")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"Error: {message}. See `{self.prog} --help`.\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="esn",
+        description="Tune echo state networks, and simulate a process far ahead.",
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__name__}._{name}")
+        text = module.__doc__ or ""
+        command = commands.add_parser(
+            name, help=text.partition("\n")[0], description=text, allow_abbrev=False
+        )
+        module.add_options(command)
+        command.set_defaults(execute=module.execute)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 2 for bad input, 130 if interrupted."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = build_parser()
+    options = parser.parse_args(arguments)
+    if "execute" not in options:
+        parser.print_help()
+        return 0
+    options.command = public_command(arguments)
+    try:
+        options.execute(options)
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "Interrupted; the same command carries on.", file=sys.stderr)
+        return 130
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        print(f"Error: {_explain(error)}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory; use fewer workers, units or rows."
+    return str(error)

@@ -1,0 +1,46 @@
+"""Show the experiments, the processes and the stored studies."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+import processes
+import studies
+
+from . import _options
+from ._printing import print_json, print_table
+
+
+def add_options(parser: ArgumentParser) -> None:
+    _options.add_storage(parser)
+    _options.add_json(parser)
+
+
+def execute(options: Namespace) -> None:
+    from .._experiments._catalogue import experiments
+
+    with studies.Storage(options.storage) as storage:
+        stored = storage.studies()
+    built_in = {
+        "experiments": {name: one.description for name, one in experiments().items()},
+        "processes": {name: one.description for name, one in processes.PROCESSES.items()},
+    }
+    if options.json:
+        print_json(built_in | {"studies": [asdict(study) for study in stored]})
+        return
+    print("For `esn run`:")
+    print_table(("experiment", "description"), built_in["experiments"].items())
+    print("\nFor `esn simulate`:")
+    print_table(("process", "description"), built_in["processes"].items())
+    print(f"\nStudies in {storage.label}:" + " none yet" * (not stored))
+    if stored:
+        rows = [
+            (
+                s.name,
+                f"{s.trials}/{s.budget}",
+                "done" if s.complete else "unfinished",
+                s.best,
+                s.metric,
+            )
+            for s in stored
+        ]
+        print_table(("study", "trials", "state", "best", "score"), rows)

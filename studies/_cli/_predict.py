@@ -1,0 +1,62 @@
+"""Run a saved model over a table.
+
+Writes a row per row of FILE, with intervals. Measured outputs in the warm-up prime the model;
+later ones serve only to print its error.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+import esn_core
+import processes
+
+from . import _options
+from ._printing import print_batches, print_errors, print_json, print_notes
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file")
+    add("file", metavar="FILE", help="the inputs, and measured outputs if there are any")
+    add("--out", metavar="CSV", help="where to write the predictions")
+    add(
+        "--warmup", type=int, metavar="N", help="leading rows of each batch whose outputs are shown"
+    )
+    add("--steps", type=int, default=0, metavar="N", help="rows to forecast past the end of FILE")
+    add("--use-measured", action="store_true", help="feed each measurement back after its row")
+    _options.add_reading(parser)
+    _options.add_json(parser)
+
+
+def execute(options: Namespace) -> None:
+    from .._prediction import column_names, predict_table
+
+    _options.check_out(options, [options.model, options.file])
+    model, how = esn_core.load(options.model), _options.reading(options)
+    inputs, outputs = column_names(model)
+    for column in ("batch", "time"):
+        how[column] = how[column] or model.info.get(f"{column}_column")
+    reading = processes.read(
+        options.file, inputs=inputs, outputs=outputs, optional_outputs=True, **how
+    )
+    prediction = predict_table(
+        model,
+        reading,
+        warmup=options.warmup,
+        steps=options.steps,
+        use_measured=options.use_measured,
+    )
+    if options.out is not None:
+        processes.write_table(prediction.frame, options.out)
+    summary, notes = prediction.summary, [*reading.notes, *prediction.notes]
+    print_notes(notes)
+    if options.json:
+        print_json(summary | {"notes": notes})
+        return
+    kind = "Fed each measurement (not a free run)" if options.use_measured else "Free run"
+    print(f"{kind}: {summary['horizon']} rows, after a warm-up of {summary['warmup']}.")
+    if "errors" in summary:
+        held = {"last measurement": summary["last_measurement"]} if options.use_measured else {}
+        print_errors(summary["errors"], model.info.get("units", {}), held)
+        print_batches(summary.get("batches", {}))
+    if options.out is not None:
+        print(f"Wrote {summary['rows']} rows to {options.out}")

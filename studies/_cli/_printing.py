@@ -1,0 +1,105 @@
+"""What the commands print: results to stdout, everything else to stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    import processes
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    print(json.dumps(content, allow_nan=False))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def number(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def print_table(
+    head: Sequence[str], rows: Iterable[Sequence[Any]], file: TextIO | None = None
+) -> None:
+    """Print aligned columns. Nothing is wrapped or cut, so names can be copied."""
+    lines = [list(head), *([number(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
+        print("  " + "  ".join(cells).rstrip(), file=file)
+
+
+def print_reading(reading: "processes.Reading", file: TextIO) -> None:
+    dataset = reading.dataset
+    rows, batches = sum(map(len, dataset.batches)), len({b.name for b in dataset.batches})
+    parts = [f"Read {rows} rows", f" in {batches} batches" * (batches > 1)]
+    if dataset.sample_time:
+        parts.append(f", one every {dataset.sample_time:g} by {dataset.time_column!r}")
+    print("".join(parts) + ":", file=file)
+    print_table(
+        ("column", "role", "unit", "first", "min", "max", "measured", "bridged"),
+        (
+            (
+                c.name,
+                c.role,
+                c.unit,
+                *(f"{v:.6g}" for v in (c.first, c.min, c.max)),
+                c.measured,
+                c.bridged,
+            )
+            for c in reading.columns
+        ),
+        file,
+    )
+    if reading.unused:
+        print(f"  Unused: {', '.join(reading.unused)}", file=file)
+
+
+def print_errors(
+    errors: Mapping[str, Any], units: Mapping[str, str], others: Mapping[str, Mapping[str, Any]]
+) -> None:
+    """A row per output, with the RMSE of `others` beside its own."""
+    covered = errors.get("coverage")
+    head = ["output", "unit", "RMSE", "MSE", *(f"{name} RMSE" for name in others), "points"]
+    rows = []
+    for name in errors["rmse"]:
+        row = [name, units.get(name), errors["rmse"][name], errors["mse"][name]]
+        row += [*(other["rmse"][name] for other in others.values()), errors["points"][name]]
+        if covered:
+            row.append(None if covered[name] is None else f"{covered[name]:.0%}")
+        rows.append(row)
+    print_table(head + ["in 90% interval"] * bool(covered), rows)
+
+
+def print_batches(batches: Mapping[str, Any]) -> None:
+    if batches:
+        print("RMSE by batch:")
+        names = list(next(iter(batches.values()))["rmse"])
+        print_table(["batch", *names], ([k, *v["rmse"].values()] for k, v in batches.items()))
+
+
+def print_result(summary: Mapping[str, Any]) -> None:
+    from .._tuning._verdict import baseline_label
+
+    print(f"Study {summary['study']}: {summary['trials']} trials, {summary['seconds']:.1f} s")
+    print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary["best_params"].items()))
+    if members := summary.get("members"):
+        sizes = ", ".join(str(member["n_units"] or "linear") for member in members)
+        print(f"Model: the average of {len(members)} (units: {sizes})")
+    for split, rows in summary["splits"].items():
+        print(f"{split.capitalize()}: {rows}")
+    runs = f"{summary['runs']} free runs" if summary["runs"] > 1 else "one free run"
+    print(f"\nUnseen error, over {runs} with a horizon of {summary['horizon']} rows:")
+    baselines = {baseline_label(summary, k): v for k, v in summary["baselines"].items()}
+    print_errors(summary["unseen"], summary["units"], baselines)
+    print_batches(summary.get("batches", {}))
+    if fed := summary.get("with_measurements"):
+        print("With each measurement fed back after its row (not a free run):")
+        print_errors(fed["model"], summary["units"], {"last measurement": fed["last_measurement"]})
+    print("", *summary["verdict"], sep="\n")

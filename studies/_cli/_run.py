@@ -1,0 +1,47 @@
+"""Run one of the built-in experiments."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from . import _options
+from ._printing import print_json, print_notes, print_result
+
+if TYPE_CHECKING:
+    from .._experiment import Experiment
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("experiment", metavar="EXPERIMENT", help="`esn list` shows them")
+    parser.add_argument(
+        "--protocol",
+        choices=("tuned", "paper"),
+        default="tuned",
+        help="our best (default), or as published",
+    )
+    parser.add_argument("--out", metavar="MODEL", help="where to save the model")
+    _options.add_search(parser)
+
+
+def execute(options: Namespace) -> None:
+    from .._experiments._catalogue import experiment_named
+
+    experiment = experiment_named(options.experiment)
+    _options.check_out(options)
+    run_and_print(experiment, options.protocol, options)
+
+
+def run_and_print(experiment: "Experiment", protocol: str, options: Namespace) -> None:
+    choices = _options.choices(options)
+    with _options.runner(options) as runner:
+        result = experiment.run(runner, choices, protocol=protocol, command=options.command)
+        if options.out is not None:
+            result.model.save(options.out)
+    print_notes(result.summary["notes"])
+    if not result.summary["complete"]:
+        print_notes(["The time ran out, so this is the best so far. The same command resumes."])
+    if options.json:
+        print_json(result.summary)
+        return
+    print_result(result.summary)
+    if options.out is not None:
+        print(f"Saved {options.out}")

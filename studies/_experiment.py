@@ -1,0 +1,60 @@
+"""An experiment: data with its splits, and the protocols that can be run on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ._result import Result
+from ._runner._runner import Runner
+from ._tuning._choices import Choices
+from ._tuning._conclusion import conclude
+from ._tuning._method import Method
+from ._tuning._setup import Setup
+from ._tuning._task import Task
+from ._tuning._tuned import tuned
+
+# Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
+Protocol = Callable[[Runner, "Experiment", Choices], Method]
+
+
+def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -> Method:
+    return tuned(experiment.setup(choices.seed), choices)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """A declaration of what to model. A user's table becomes one too.
+
+    Attributes:
+        task: Gives the data and its splits for a seed. A simulated process is generated afresh.
+    """
+
+    name: str
+    description: str
+    task: Callable[[int], Task]
+    protocols: Mapping[str, Protocol] = field(default_factory=lambda: {"tuned": tuned_protocol})
+    _setups: dict[Task, Setup] = field(default_factory=dict, init=False, repr=False)
+    _tasks: dict[int, Task] = field(default_factory=dict, init=False, repr=False)
+
+    def setup(self, seed: int) -> Setup:
+        """The task of a seed, surveyed once."""
+        if seed not in self._tasks:
+            self._tasks[seed] = self.task(seed)
+        if (task := self._tasks[seed]) not in self._setups:
+            self._setups[task] = Setup.of(self.name, task)
+        return self._setups[task]
+
+    def protocol(self, name: str) -> Protocol:
+        if name not in self.protocols:
+            raise ValueError(
+                f"{self.name} has no protocol {name!r}; choose from {', '.join(self.protocols)}."
+            )
+        return self.protocols[name]
+
+    def run(
+        self, runner: Runner, choices: Choices, *, protocol: str = "tuned", command: str = ""
+    ) -> Result:
+        """Run, resume or join the study, and return its result."""
+        declare = self.protocol(protocol)
+        runner.warm("studies._tuning._objective")
+        method = declare(runner, self, choices)
+        return conclude(runner, method, runner.run(method.search), command)

@@ -1,0 +1,1 @@
+"""The built-in experiments. A new one is a file here with a `DECLARED` tuple."""

@@ -1,0 +1,1 @@
+"""Both papers, rerun: their tables and figures beside the published ones."""

@@ -1,0 +1,1 @@
+"""From a dataset to a tuned model and an honest account of it."""

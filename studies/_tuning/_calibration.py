@@ -1,0 +1,56 @@
+"""Intervals from the errors of held-out free runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from esn_core import Array, Intervals, Model, leads
+
+from ._folds import Folds
+from ._runs import Runs, gather
+
+_SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
+
+
+def calibration_folds(folds: Folds) -> Folds:
+    """The same folds, run in each way that a user may: primed, from no measurement, and fed."""
+
+    def ways(run: Runs) -> list[Runs]:
+        primed, fed = run.whole(use_measured=False), run.whole(use_measured=True)
+        if folds.per_run:
+            longer = min(_SERIES_REACH * run.horizon, primed.horizon)
+            primed = replace(run, starts=run.starts[::2], horizon=longer, use_measured=False)
+        starts = primed.starts[:1] * (run.warmup is not None or folds.per_run)
+        return [primed, fed, replace(primed, starts=starts, warmup=0)]
+
+    runs = {k: [way for run in runs for way in ways(run)] for k, runs in folds.runs.items()}
+    return replace(folds, runs=runs)
+
+
+def leads_of(tables: Sequence[Array], runs: Sequence[Runs], n_inputs: int) -> Array:
+    """For each cell that the runs predict, the rows since its last measurement."""
+    pieces = []
+    for run in runs:
+        known = ~np.isnan(tables[run.table][: run.end, n_inputs:])
+        for start, length in zip(run.starts.tolist(), run.lengths.tolist(), strict=True):
+            first = 0 if run.warmup is None else max(start - run.warmup, 0)
+            fed = known[first : start + length].copy()
+            fed[start - first :] &= run.use_measured
+            pieces.append(leads(fed, np.full(fed.shape[1], -1.0))[start - first :])
+    return np.concatenate(pieces)
+
+
+def calibrate(model: Model, errors: Array, lead: Array) -> Intervals:
+    """Past the longest run, an integrator's error grows on, and a series' up to its spread."""
+    integrates = sum(m.integrates * s for m, s in zip(model.members, model.shares, strict=True))
+    growth = np.where(integrates, 1.0, 0.0 if model.n_inputs else 2.0)
+    # Two independent normal values differ by less than 2.33 standard deviations nine times in ten.
+    ceiling = np.where(integrates, 1e300, 2.33 * model.scaling.spread[model.n_inputs :])
+    return Intervals.calibrate(errors, lead, growth, ceiling)
+
+
+def held_out_errors(folds: Folds, predictions: Array) -> tuple[Array, Array]:
+    """The errors of `predictions` over the folds' runs, and their leads."""
+    measured = gather(folds.tables, folds.all_runs)[:, folds.n_inputs :]
+    return predictions - measured, leads_of(folds.tables, folds.all_runs, folds.n_inputs)

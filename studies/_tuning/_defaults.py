@@ -1,0 +1,93 @@
+"""The space and budget of the `tuned` protocol, derived from the data."""
+
+from typing import Any
+
+import numpy as np
+from optuna.distributions import FloatDistribution, IntDistribution
+
+from esn_core import Settings
+
+from ._folds import Folds
+from ._linear import most_lags
+from ._objective import WEIGHT
+from ._space import Range, Space
+
+SEARCH_ROWS = 16_000  # a longer record is searched on excerpts
+_MOST_WEIGHTS = 12
+
+
+def default_trials(folds: Folds) -> int:
+    """More trials where they are cheap, in whole hundreds."""
+    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (3 if folds.per_run else 1)
+    return int(np.clip(round(4e6 / cost, -2), 400, 1000))
+
+
+def default_space(folds: Folds, linear: Settings) -> Space:
+    """The space, with a start for each structure that the linear survey leaves plausible."""
+    n_in, n_out, n_rows = folds.n_inputs, folds.data.n_outputs, folds.data.n_rows
+    most_units = int(np.clip(n_rows // 2, 50, 400 if n_in else 800))
+    least_ridge = 1e-9 if n_in else 1e-22
+    ranges: dict[str, Range] = {
+        "n_units": IntDistribution(10, most_units, log=True),
+        "leak_rate": FloatDistribution(0.005, 1.0, log=True),
+        "spectral_radius": FloatDistribution(0.0, 1.6),
+        "feedback_scale": FloatDistribution(0.003, 5.0, log=True),
+        "bias_scale": FloatDistribution(0.03, 4.0, log=True),
+        "ridge": FloatDistribution(least_ridge, 1e3, log=True),
+        "direct_ridge": FloatDistribution(least_ridge, 1e5, log=True),
+        "output_lags": IntDistribution(1, most_lags(folds, n_out), log=True),
+        "smoothing": FloatDistribution(1.0, 1000.0, log=True),
+    }
+    start: dict[str, Any] = {
+        "n_units": most_units // 2,
+        "leak_rate": 0.5,
+        "spectral_radius": 0.8,
+        "feedback_scale": 0.3,
+        "bias_scale": 0.7,
+        "ridge": 1e-3,
+        "direct_ridge": linear.direct_ridge,
+        "output_lags": max(linear.output_lags, 1),
+        "smoothing": linear.smoothing,
+    }
+    fixed: dict[str, Any] = {"in_degree": 10, "noise": 0.0}
+    if any(linear.integrating):
+        ranges["integrate"], start["integrate"] = IntDistribution(0, 1), 1
+    if not n_in:
+        # Noise decides the ridge of a series, over twenty decades: start from both ends.
+        start |= {"output_lags": min(start["output_lags"], 4), "smoothing": 1.0}
+        clean = {"ridge": 1e-14, "direct_ridge": 1e-10, "n_units": most_units * 2 // 3}
+        starts = [start | {"direct_ridge": 0.1}, start | clean | {"integrate": 0}]
+        return Space(ranges, fixed, starts).changed({}, {})
+
+    ranges |= {
+        "input_scale": FloatDistribution(0.003, 5.0, log=True),
+        "input_lags": IntDistribution(1, most_lags(folds, n_in), log=True),
+        "feedback": IntDistribution(0, 1),
+        "tracking": FloatDistribution(1e-4, 1.0, log=True),
+    }
+    start |= {"input_scale": 0.3, "input_lags": linear.input_lags, "feedback": 1, "tracking": 1e-3}
+    if any(linear.input_delays):
+        ranges["delay"], start["delay"] = IntDistribution(0, 1), 1
+    # An input with no linear effect may have another, so the start without feedback keeps it.
+    open_loop = {"feedback": 0, "leak_rate": 0.15, "input_scale": 0.5, "ridge": 1e-2}
+    open_loop |= {"input_lags": min(linear.input_lags, 4), "smoothing": 1.5}
+    if 1 < n_in <= _MOST_WEIGHTS:
+        for number, weight in enumerate(linear.input_weights, 1):
+            name = f"{WEIGHT}{number}"
+            ranges[name] = FloatDistribution(0.003, 1.0, log=True)
+            start[name], open_loop[name] = (0.7, 0.7) if weight else (0.01, 0.1)
+    starts = [start, start | open_loop | {"integrate": 0}]
+    if any(linear.integrating):
+        starts.append(start | open_loop | {"smoothing": linear.smoothing})
+    return Space(ranges, fixed, starts).changed({}, {})
+
+
+def base_settings(linear: Settings, seed: int) -> Settings:
+    """What the networks take over from the linear survey."""
+    many = len(linear.input_weights) > _MOST_WEIGHTS
+    return Settings(
+        input_delays=linear.input_delays,
+        input_weights=tuple(1.0 if w or not many else 0.1 for w in linear.input_weights),
+        integrating=linear.integrating,
+        seed=seed,
+    )

@@ -1,0 +1,73 @@
+"""Inputs whose effect the data cannot show, or that give the answer away."""
+
+import numpy as np
+
+from esn_core import Array, Scaling
+
+from ._task import Task
+
+_COLLINEAR, _COPY, _LONGEST_SHIFT, _ROWS = 1e-4, 0.995, 100, 20_000
+
+
+def input_notes(task: Task) -> list[str]:
+    """A sentence for each input that deserves one, judged on the rows that are learned from."""
+    names, tables = task.dataset.inputs, [record.table for record in task.records()]
+    whole = np.concatenate(tables)
+    scaling = Scaling.learn(whole)
+    varying = np.flatnonzero(scaling.varies[: len(names)]).tolist()
+    notes = [
+        f"Input {name!r} is constant in the training rows, so its effect cannot be learned."
+        for column, name in enumerate(names)
+        if column not in varying
+    ]
+    scaled = scaling.apply(whole[:: len(whole) // _ROWS + 1])
+    notes += _collinear(scaled[:, varying], [names[column] for column in varying])
+    if task.from_rest and len(tables) > 1:
+        longest = max(tables, key=len)
+        same = [c for c in varying if all((t[:, c] == longest[: len(t), c]).all() for t in tables)]
+        if same:
+            notes.append(
+                f"Identical in every batch: {', '.join(repr(names[c]) for c in same)}. The model "
+                "can use such an input as a clock, but cannot learn its effect."
+            )
+    return notes + _copies(task, max(tables, key=len)[:_ROWS], varying)
+
+
+def _collinear(inputs: Array, names: list[str]) -> list[str]:
+    """Each input that the ones before it explain, with those that take part."""
+    notes, kept, gram = [], list[int](), inputs.T @ inputs / len(inputs)
+    for column, name in enumerate(names):
+        weights = np.linalg.lstsq(gram[np.ix_(kept, kept)], gram[kept, column])[0]
+        if kept and gram[column, column] - gram[kept, column] @ weights < _COLLINEAR:
+            others = [repr(names[k]) for k, w in zip(kept, weights, strict=True) if abs(w) > 0.01]
+            notes.append(
+                f"Input {name!r} is collinear with {', '.join(others)}, "
+                "so their separate effects cannot be learned."
+            )
+        else:
+            kept.append(column)
+    return notes
+
+
+def _copies(task: Task, table: Array, varying: list[int]) -> list[str]:
+    notes, reach = [], min(_LONGEST_SHIFT, len(table) // 4)
+    shifts = np.arange(-reach, reach + 1)
+    for output, name in enumerate(task.dataset.outputs):
+        y = table[:, task.n_inputs + output]
+        rows = reach + np.flatnonzero(~np.isnan(y[reach : len(y) - reach]))[:2000]
+        if len(rows) < 20 or not np.ptp(y[rows]):
+            continue
+        target = (y[rows] - y[rows].mean()) / y[rows].std()
+        for column in varying:
+            shifted = table[rows + shifts[:, None], column]
+            shifted -= shifted.mean(axis=1, keepdims=True)
+            match = np.abs(shifted @ target) / np.maximum(shifted.std(axis=1) * len(rows), 1e-300)
+            if match.max() > _COPY:
+                shift = int(shifts[match.argmax()])
+                when = f"{abs(shift)} rows {'later' if shift > 0 else 'earlier'}"
+                notes.append(
+                    f"Input {task.dataset.inputs[column]!r} is nearly a copy of the output "
+                    f"{name!r}{f', {when}' if shift else ''} (correlation {match.max():.4f}). If it "
+                    "is a measurement of that output, it gives the answer away: leave it out."
+                )
+    return notes

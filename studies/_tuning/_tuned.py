@@ -1,0 +1,47 @@
+"""The `tuned` protocol: the best model that we can make."""
+
+from dataclasses import replace
+
+from .._runner._outcome import Outcome
+from .._runner._runner import Runner
+from .._samplers._settings import CMAES
+from .._search import Search
+from ._choices import Choices
+from ._defaults import base_settings, default_space, default_trials
+from ._final import candidates, final_model
+from ._method import Fitted, Method
+from ._objective import EVALUATION_VERSION, Objective, score
+from ._setup import Setup
+
+SCORE_NAME = "log10 relative MSE"
+PENALTY = 3.0
+
+
+def tuned(setup: Setup, choices: Choices) -> Method:
+    """Search the networks' settings on blocked folds, then mix the best networks."""
+    folds, linear = setup.folds, setup.survey.best
+    space = default_space(folds, linear).changed(choices.set, choices.range)
+    objective = Objective(folds, base_settings(linear, choices.seed), space.fixed)
+    sampler = choices.sampler
+    if choices.sampler_name == "cmaes":
+        sampler = CMAES(population=10, step=0.13, starts=space.starts)
+    search = Search(
+        setup.name,
+        space=space.ranges,
+        score=score,
+        data=objective,
+        trials=choices.trials or default_trials(folds),
+        sampler=sampler,
+        seed=choices.seed,
+        definition=setup.definition("tuned"),
+        version=EVALUATION_VERSION,
+        metric=SCORE_NAME,
+        penalty=PENALTY,
+    )
+
+    def finish(runner: Runner, outcome: Outcome) -> Fitted:
+        fitted = final_model(runner, setup, candidates(objective, outcome))
+        notes = space.on_bounds(outcome.best.params) if outcome.best else []
+        return replace(fitted, notes=[*fitted.notes, *notes])
+
+    return Method(choices.sampler_name, "tuned", setup, search, finish, space.fixed)

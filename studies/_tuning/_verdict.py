@@ -1,0 +1,39 @@
+"""Saying plainly how a model compares with the baselines."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_CLEARLY = 0.97  # of a baseline's RMSE
+
+
+def baseline_label(summary: Mapping[str, Any], baseline: str) -> str:
+    mean = "mean trajectory" if summary["batch_process"] else "mean"
+    return {"linear": "linear model", "mean": mean}.get(baseline, baseline)
+
+
+def verdict(summary: Mapping[str, Any]) -> list[str]:
+    """A sentence for each output."""
+    if summary["diverged"]:
+        return ["The model diverged on the unseen rows. Do not rely on its long free runs."]
+    sentences = []
+    for index, output in enumerate(summary["outputs"]):
+        ours = summary["unseen"]["rmse"][output]
+        if ours is None:
+            sentences.append(f"{output}: not scored, as the unseen rows hold no measurement of it.")
+            continue
+        rivals = {name: found["rmse"][output] for name, found in summary["baselines"].items()}
+        best = min((name for name in rivals if rivals[name] is not None), key=rivals.__getitem__)
+        rival = f"the {baseline_label(summary, best)}" if best != "persistence" else best
+        members = [m for m in summary.get("members", ()) if m["shares"][index]]
+        if members and not any(member["n_units"] for member in members):
+            sentences.append(f"{output}: the ESN is no better than a linear model, which was kept.")
+        elif ours < _CLEARLY * rivals[best]:
+            ratio = rivals[best] / max(ours, 1e-300)
+            gain = f"{ratio:,.1f} times" if ratio >= 2 else f"{1 - 1 / ratio:.0%}"
+            sentences.append(f"{output}: the RMSE is {gain} lower than that of {rival}.")
+        else:
+            sentences.append(
+                f"{output}: the ESN is no better than {rival} "
+                f"(RMSE {ours:.3g} against {rivals[best]:.3g})."
+            )
+    return sentences
