@@ -82,13 +82,22 @@ def spell(cell: object) -> str:
     return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()
 
 
+def as_raw_text(cells: pd.Series) -> pa.Array:
+    """Return a column as text, which may hold nulls and padding."""
+    if cells.dtype == object or not pd.api.types.is_string_dtype(cells.dtype):
+        return pa.array([spell(cell) for cell in cells.tolist()], pa.string())
+    text = pa.array(cells).cast(pa.string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def trim(text: pa.Array) -> pa.Array:
+    """Return text without padding or nulls."""
+    return pc.utf8_trim(text.fill_null(""), ' \t\r\n"\xa0\u3000')
+
+
 def as_text(cells: pd.Series) -> pa.Array:
     """Return a column as trimmed text, with no nulls."""
-    if cells.dtype != object and pd.api.types.is_string_dtype(cells.dtype):
-        text = pa.array(cells).cast(pa.string()).fill_null("")
-        text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-        return pc.utf8_trim(text, ' \t\r\n"\xa0\u3000')
-    return pa.array([spell(cell) for cell in cells.tolist()], pa.string())
+    return trim(as_raw_text(cells))
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:

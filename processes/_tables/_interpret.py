@@ -1,19 +1,21 @@
 """From one table's cells to its batches."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from .._dataset import Batch, Dataset
 from ._cells import Table, spell
 from ._format import TableFormat
-from ._holes import bridge, stretches
+from ._holes import as_slice, bridge_inputs, stretches
 from ._names import NO_TIME, Request, Roles, assign_roles
 from ._numbers import NumberReader
 from ._resample import parse_step, to_grid
-from ._suspects import suspect_batches
+from ._suspects import suspect_batches, suspect_times
 from ._timeline import (
     Run,
     find_time,
@@ -115,10 +117,14 @@ def _title(table: Table, columns: list[int]) -> str | None:
 def _read_values(table: Table, roles: Roles, treatment: Treatment) -> np.ndarray:
     reader = NumberReader(table, treatment.options.decimal, treatment.missing)
     columns = [*roles.inputs, *roles.outputs]
-    values = np.full((len(table.cells), len(columns)), np.nan, order="F")
-    for position, column in enumerate(columns):
-        if isinstance(column, int):
-            values[:, position] = reader.read(column)
+    values = np.empty((len(table.cells), len(columns)), order="F")
+
+    def fill(position: int, column: int | str) -> None:
+        values[:, position] = reader.read(column) if isinstance(column, int) else np.nan
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(fill, range(len(columns)), columns))
+    table.notes += [note for column in sorted(reader.notes) for note in reader.notes[column]]
     return values
 
 
@@ -147,8 +153,11 @@ def _find_timeline(
             runs, step = mark_gaps(table, columns[-1], clock, runs)
         return _Timeline(runs, columns, clock, step)
 
-    guess = find_time(table, roles.unused, options) if may_guess and not roles.time else []
+    longest = max(groups.values(), key=len)
+    guess = find_time(table, roles.unused, longest, options) if may_guess and not roles.time else []
     if not guess:
+        if may_guess and not roles.time:
+            table.notes.extend(suspect_times(table, roles.unused))
         return follow(roles.time, bool(roles.time))
     title = _title(table, guess)
     try:
@@ -175,30 +184,12 @@ def _make_batches(
     runs: list[Run],
     clock: Clock | None,
 ) -> tuple[Batch, ...]:
-    if all(run.excluded.all() for run in runs):
-        return ()
-    kept = np.concatenate([run.rows[~run.excluded] for run in runs])
-    held = np.empty((len(measured), len(inputs)), order="F")
-    known = np.ones(len(measured), bool)
-    for column, title in enumerate(inputs):
-        held[:, column] = bridge(measured[:, column], runs)
-        holes = np.isnan(held[:, column])
-        known &= ~holes
-        lost = holes[kept].sum()
-        if lost == len(kept):
-            raise ValueError(f"{table.source}: the input {title!r} has no values; leave it out.")
-        if filled := np.isnan(measured[:, column]).sum() - holes.sum():
-            table.notes.append(f"{title!r}: bridged {filled:,} cell(s) with the value before.")
-        if lost:
-            table.notes.append(
-                f"{title!r}: left out {lost:,} row(s) in long holes or before its first value; "
-                "the record is split there."
-            )
+    held, known = bridge_inputs(table, inputs, measured, runs)
     return tuple(
         Batch(
             name=name if run.label is None else run.label,
-            inputs=np.ascontiguousarray(held[run.rows[span]]),
-            outputs=np.ascontiguousarray(measured[run.rows[span], len(inputs) :]),
+            inputs=held[as_slice(run.rows[span])],
+            outputs=measured[as_slice(run.rows[span]), len(inputs) :].copy(),
             rows=run.rows[span],
             time=clock.typed(run.times[span]) if clock and run.times is not None else None,
             resumed=span.start > 0,

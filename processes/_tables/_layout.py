@@ -79,9 +79,10 @@ def find_layout(rows: Sequence[Sequence[str]], wanted: Set[str]) -> Layout:
         if wordless or any(is_value(cell) or _FREE_NUMBER.search(cell) for cell in rows[at]):
             break
         below.append(at)
+    below = below[:3]
     units = [rows[at] for at in below if "".join(rows[at]).strip("-=_:")]
-    shortest = min(units, key=lambda row: max(map(len, row)), default=())
-    return Layout(_uncommented(rows[header]), shortest, max([header, *below]) + 1)
+    briefest = min(units, key=lambda row: max(12, *map(len, row)), default=())
+    return Layout(_uncommented(rows[header]), briefest, max([header, *below]) + 1)
 
 
 def make_table(

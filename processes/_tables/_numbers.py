@@ -1,6 +1,7 @@
 """Turning cells into numbers, correctly rounded."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -11,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._cells import MARKERS, Table, as_text, matches
+from ._cells import MARKERS, Table, as_raw_text, matches, trim
 
 _GROUPING = r" '’\x{a0}\x{202f}"
 _SPELLING = {
@@ -19,7 +20,8 @@ _SPELLING = {
     rf"|[{mark}]\d+)(?:e[-+]?\d+)?"
     for mark, other in (".,", ",.")
 }
-_SWITCHES = {"true": "1", "false": "0", "on": "1", "off": "0"}
+_RESPELLINGS = {"^(true|on)$": "1", "^(false|off)$": "0", "−": "-", "d": "e"}  # Fortran writes 1d3
+_SAMPLE = 200  # rows
 
 
 class NumberReader:
@@ -29,37 +31,58 @@ class NumberReader:
         self.table = table
         self.decimal = decimal
         self.markers = pa.array(sorted(MARKERS | {value.strip().lower() for value in missing}))
+        self.notes: dict[int, list[str]] = defaultdict(list)
         self.sentinels = []
         for value in missing:
             with contextlib.suppress(ValueError):
                 self.sentinels.append(float(value.replace(",", ".")))
 
     def read(self, column: int) -> np.ndarray:
-        """Return a column's values, NaN where unmeasured."""
+        """Return a column's values, NaN where unmeasured. Threads may read columns at once."""
         cells = self.table.cells[column]
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
         if cells.dtype.kind in "biuf":
-            values = cells.to_numpy(float, na_value=np.nan, copy=True)
+            values = cells.to_numpy(float, na_value=np.nan)
         elif cells.dtype == object:  # a true number is not subject to any decimal mark
             typed = np.array([isinstance(cell, Real | Decimal) for cell in cells], bool)
-            values = self._parse(as_text(cells.where(~typed, "")), column)
+            values = self._parse(as_raw_text(cells.where(~typed, "")), column).copy()
             values[typed] = cells[typed].to_numpy(float)
         else:
-            values = self._parse(as_text(cells), column)
-        narrow = np.float32 if cells.dtype == np.float32 else float
-        marked = np.isinf(values) | np.isin(values, np.array(self.sentinels, narrow))
-        self._report(column, [f"{value:g}" for value in np.unique(values[marked])], marked.sum())
-        values[marked] = np.nan
-        return values
+            values = self._parse(as_raw_text(cells), column)
+        marked = np.isinf(values)
+        for sentinel in np.array(
+            self.sentinels, np.float32 if cells.dtype == np.float32 else float
+        ):
+            marked |= values == sentinel
+        if not marked.any():
+            return values
+        self._report(column, pa.array(values[marked]))
+        return np.where(marked, np.nan, values)
 
     def _parse(self, text: pa.Array, column: int) -> np.ndarray:
-        if (self.decimal or self._table_marks) in (".", "") and self.table.separator != ";":
-            with contextlib.suppress(pa.ArrowInvalid):
-                return _cast(pc.if_else(pc.equal(text, ""), None, text))
-        text = self._without_markers(text, column)
+        head = trim(text[:_SAMPLE])
+        if not head.equals(text[:_SAMPLE].fill_null("")):
+            text = trim(text)
+        mark = self.decimal or _marks(head)[:1]
+        if not mark and self.table.separator != ";" and "," not in self._table_marks:
+            mark = "."
+        with contextlib.suppress(pa.ArrowInvalid):
+            if mark:
+                values, others = _cast_plain(text, mark)
+                if self._is_marker(others).all():
+                    self._report(column, others)
+                    return values
+        return self._parse_any(trim(text), column)
+
+    def _parse_any(self, text: pa.Array, column: int) -> np.ndarray:
+        """Read every spelling of a number, slowly, or name the first cell that is none."""
+        holes, original = self._is_marker(text), text
+        text = pc.utf8_lower(pc.if_else(holes, "0", text))
+        for old, new in _RESPELLINGS.items():
+            text = pc.replace_substring_regex(text, old, new)
         mark = self.decimal or self._find_mark(text, column)
-        odd = ~matches(text, _SPELLING[mark] + "|nan")
+        odd = ~matches(text, _SPELLING[mark])
         if odd.any():
             row = odd.argmax()
             if matches(text[row : row + 1], "|".join(_SPELLING.values()))[0]:
@@ -67,32 +90,16 @@ class NumberReader:
             else:
                 problem = "is not a number; correct it, or give it to --missing if it marks a hole."
             raise self.table.fault(row, column, problem)
-        text = pc.replace_substring(text, "," if mark == "." else ".", "")
-        text = pc.replace_substring(text, ",", ".")
-        try:
-            return _cast(text)
-        except pa.ArrowInvalid:
-            return _cast(pc.replace_substring_regex(text, f"[{_GROUPING}]", ""))
+        self._report(column, original.filter(holes))
+        text = pc.replace_substring_regex(text, f"[{',.'.replace(mark, '')}{_GROUPING}]", "")
+        return np.where(holes, np.nan, pc.replace_substring(text, ",", ".").cast(pa.float64()))
 
-    def _without_markers(self, text: pa.Array, column: int) -> pa.Array:
-        """Return the cells with "nan" for markers, and unusual digits and signs made plain."""
-        odd = pc.invert(pc.match_substring_regex(text, r"^-?[\d.,]*\d(?:[eE][-+]?\d+)?$"))
-        cells = text.filter(odd).dictionary_encode()
-        words = cells.dictionary
-        marked = np.asarray(pc.is_in(pc.utf8_lower(words), self.markers))
-        named = marked & ~matches(words, "|nan")
-        self._report(
-            column, words.filter(named).to_pylist(), named[np.asarray(cells.indices)].sum()
-        )
-        plain = [
-            "nan" if hole else _plain(word)
-            for word, hole in zip(words.to_pylist(), marked, strict=True)
-        ]
-        return pc.replace_with_mask(text, odd, pa.array(plain, pa.string()).take(cells.indices))
+    def _is_marker(self, text: pa.Array) -> np.ndarray:
+        return np.asarray(pc.is_in(pc.utf8_lower(text), self.markers))
 
     def _find_mark(self, text: pa.Array, column: int) -> str:
         """Go by the column's own cells, and where these allow either mark, by the table's."""
-        if marks := _marks(text[:1000]) or _marks(text):
+        if marks := _marks(text[:_SAMPLE]) or _marks(text):
             return marks[0]
         commas, points = (matches(text, rf"[-+]?[\d ]+[{mark}]\d+") for mark in ",.")
         if len(self._table_marks) == 1 or not (commas.any() or points.any()):
@@ -106,16 +113,16 @@ class NumberReader:
 
     @cached_property
     def _table_marks(self) -> str:
-        if not self.table.separator:
-            return ""
-        head = self.table.cells.iloc[:200, :200]
-        return _marks(pa.concat_arrays([as_text(head[column]) for column in head.columns]))
+        head = self.table.cells.iloc[:_SAMPLE, :100].to_numpy(object).ravel()
+        return _marks(trim(pa.array([cell for cell in head if isinstance(cell, str)], pa.string())))
 
-    def _report(self, column: int, markers: list[str], count: int) -> None:
-        if count:
-            listed = ", ".join(map(repr, markers[:5]))
-            name = self.table.names[column]
-            self.table.notes.append(f"{name!r}: took {count:,} cell(s) of {listed} as unmeasured.")
+    def _report(self, column: int, holes: pa.Array) -> None:
+        markers = holes.cast(pa.string())
+        markers = markers.filter(~matches(markers, "|nan"))
+        if len(markers):
+            listed = ", ".join(map(repr, markers.unique()[:5].to_pylist()))
+            note = f"took {len(markers):,} cell(s) of {listed} as unmeasured."
+            self.notes[column] += [f"{self.table.names[column]!r}: {note}"]
 
 
 def _marks(text: pa.Array) -> str:
@@ -125,10 +132,24 @@ def _marks(text: pa.Array) -> str:
     return "".join(sorted((mark for mark in votes if votes[mark]), key=lambda mark: -votes[mark]))
 
 
-def _plain(word: str) -> str:
-    word = word.lower()
-    return _SWITCHES.get(word) or word.replace("−", "-").replace("d", "e")  # Fortran writes 1d3
+def _cast_plain(text: pa.Array, mark: str) -> tuple[np.ndarray, pa.Array]:
+    """Return the cells that end in a digit as numbers, and the others as text.
 
-
-def _cast(text: pa.Array) -> np.ndarray:
-    return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    This works on Arrow's buffers, since its string functions cost more than the parsing itself.
+    """
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
+    if bounds[0] == bounds[-1]:
+        return np.full(len(text), np.nan), text[:0]
+    last = np.frombuffer(data, np.uint8).take(bounds[1:] - 1)
+    plain = (last >= ord("0")) & (last <= ord("9")) & (bounds[1:] > bounds[:-1])
+    if text.null_count:
+        plain &= np.asarray(text.is_valid())
+    if mark == ",":  # swapped, so that a point fails
+        data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+    valid = np.packbits(plain, bitorder="little")
+    digits = pa.Array.from_buffers(
+        text.type, len(text), [*map(pa.py_buffer, (valid, bounds)), data]
+    )
+    values = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values, trim(text.take(np.flatnonzero(~plain)))

@@ -11,12 +11,15 @@ import pandas as pd
 
 from .._dataset import Batch, Dataset
 from ._format import TableFormat
+from ._holes import as_slice
 from ._interpret import Part, Treatment, interpret
 from ._load import Source, load
 from ._names import Request, key
 from ._reading import Column, Reading
 from ._sampling import check_sample_time
 from ._suspects import suspect_values
+
+_SOURCE = (str, os.PathLike, pd.DataFrame)
 
 
 def read(
@@ -60,7 +63,7 @@ def read(
         >>> batch.rows.tolist(), batch.inputs.tolist()
         ([2, 1, 0], [[4.0], [4.0], [6.0]])
     """
-    many = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
+    many = [sources] if isinstance(sources, _SOURCE) else list(sources)
     request = Request(_strings(inputs), _strings(outputs), batch, time, optional_outputs)
     options = table_format or TableFormat()
     treatment = Treatment(_strings(missing), _strings(exclude), resample, options)
@@ -74,7 +77,8 @@ def read(
             meaning = "times" if time and parts[0].dataset.time_column else "data row numbers"
             raise ValueError(f"--exclude {span!r} holds no row; give {meaning}, the earlier first.")
     dataset = _join(parts)
-    columns, suspects = _summarise(dataset, np.concatenate([part.measured for part in parts]))
+    measured = np.concatenate([p.measured for p in parts]) if parts[1:] else parts[0].measured
+    columns, suspects = _summarise(dataset, measured)
     for column in columns:
         if not column.measured and not optional_outputs:
             raise ValueError(f"The output {column.name!r} has no measured values; choose another.")
@@ -98,6 +102,8 @@ def _name_sources(sources: list[Source]) -> list[tuple[str, str]]:
     """Return what each source is called in messages, and as a batch."""
     if not sources:
         raise ValueError("No table was given; name a file.")
+    if not all(isinstance(source, _SOURCE) for source in sources):
+        raise ValueError("A table must be a path or a DataFrame; wrap arrays in a DataFrame.")
     paths = [Path(source) for source in sources if not isinstance(source, pd.DataFrame)]
     for path, count in Counter(map(os.path.realpath, paths)).items():
         if count > 1:
@@ -163,10 +169,11 @@ def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], li
     rows = np.concatenate([batch.rows for batch in dataset.batches])
     columns: list[Column] = []
     notes: list[str] = []
+    table = measured[as_slice(rows)]
     for position, name in enumerate((*dataset.inputs, *dataset.outputs)):
-        values = measured[:, position][rows]
-        known = ~np.isnan(values)
-        values = values[known]
+        values, places = table[:, position], rows
+        if not (known := ~np.isnan(values)).all():
+            values, places = values[known], rows[known]
         first, low, high = (values[0], values.min(), values.max()) if known.any() else [np.nan] * 3
         is_input = position < len(dataset.inputs)
         columns.append(
@@ -181,5 +188,5 @@ def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], li
                 bridged=len(rows) - len(values) if is_input else 0,
             )
         )
-        notes += suspect_values(name, values, rows[known])
+        notes += suspect_values(name, values, places)
     return columns, notes

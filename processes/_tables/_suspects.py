@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._cells import Table
+from ._cells import Table, spell
 from ._names import key
+from ._times import looks_like_stamps
 
 _BATCH_NAME = re.compile(
     r"(.*[ _])?(batch|run|lot|charge|experiment|trial)[ _]?(id|no\.?|number|name|ref)?"
@@ -15,26 +16,28 @@ _BATCH_NAME = re.compile(
 
 def suspect_values(name: str, values: np.ndarray, rows: np.ndarray) -> Iterator[str]:
     """Yield notes on a long flat run and on markers, given measurements and their data rows."""
-    levels, counts = np.unique(values, return_counts=True)
+    levels = np.unique(values[:: len(values) // 5000 + 1])
     if len(levels) < 10:  # a switch or a recipe, which is flat and at its extremes by nature
         return
-    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    lengths = np.diff(starts, append=len(values))
-    longest = lengths.argmax()
-    if lengths[longest] >= max(20, 10 * np.median(lengths)):
-        first, last = sorted(rows[[starts[longest], starts[longest] + lengths[longest] - 1]] + 1)
+    repeats = np.flatnonzero(values[1:] == values[:-1])
+    begins = np.flatnonzero(np.diff(repeats, prepend=-2) > 1)
+    lengths = np.diff(begins, append=len(repeats)) + 1
+    usual = len(values) / (len(values) - len(repeats))
+    if lengths.max(initial=0) >= max(20, 10 * usual):
+        start = repeats[begins[lengths.argmax()]]
+        first, last = sorted(rows[[start, start + lengths.max() - 1]] + 1)
         yield (
-            f"{name!r} is flat at {values[starts[longest]]:g} in data rows {first} to {last}; "
+            f"{name!r} is flat at {values[start]:g} in data rows {first} to {last}; "
             "if the sensor was frozen, take them out with --exclude."
         )
     spread = levels[-2] - levels[1]
-    for end, inner, word in ((0, 1, "lowest"), (-1, -2, "highest")):
-        apart = abs(levels[end] - levels[inner]) > 3 * spread
-        if apart or counts[end] >= max(5, 10 * np.median(counts), 2 * counts[inner]):
-            value = repr(float(levels[end])).removesuffix(".0")
+    for extreme, inner, word in ((values.min(), 1, "lowest"), (values.max(), -2, "highest")):
+        count = np.count_nonzero(values == extreme)
+        common = count >= 5 and count >= 3 * np.count_nonzero(values == levels[inner])
+        if common or abs(extreme - levels[inner]) > 3 * spread:
             yield (
-                f"{name!r} is at its {word} value, {value}, in {counts[end]:,} row(s); if that is "
-                f"a marker and no measurement, give --missing {value}."
+                f"{name!r} is at its {word} value, {spell(extreme)}, in {count:,} row(s); if that "
+                f"is a marker and no measurement, give --missing {spell(extreme)}."
             )
 
 
@@ -49,3 +52,10 @@ def suspect_batches(table: Table, unused: list[int]) -> Iterator[str]:
                     f"{name!r} seems to label {count:,} batches, but the rows were read as one "
                     f"run; give --batch {name!r} to keep them apart."
                 )
+
+
+def suspect_times(table: Table, unused: list[int]) -> Iterator[str]:
+    """Yield a note on each unused column of dates, for a table that was read without a time."""
+    for column in unused:
+        if looks_like_stamps(table.cells[column]):
+            yield f"{table.names[column]!r} holds times but is unused; see --time and --batch."

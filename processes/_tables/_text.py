@@ -1,10 +1,11 @@
 """Splitting delimited and aligned text into cells."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from itertools import islice
 from typing import Any
 
@@ -14,12 +15,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ._cells import Table, as_text, is_blank, is_value
+from ._cells import Table, as_text, is_blank, is_value, is_word
 from ._format import MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
 from ._layout import HEAD, find_layout, make_table
 
 # In order of preference. Left to rank code pages itself, the detector garbles a short file's "°C".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_PROBE = 1 << 16  # bytes
 _ALIGNED = " "
 _TOKEN = re.compile(r'"[^"]*"|\d+[-./]\d+[-./]\d+ \d+:[^ \t\r\n]+(?: [AP]M)?|[^ \t\r\n]+')
 
@@ -29,8 +31,8 @@ def read_text(
 ) -> Table:
     """Return the table in a text file, with every cell as text."""
     data = _as_utf8(raw, source, options.encoding)
-    line_count = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
-    check_size(source, line_count - HEAD, MAX_ROWS, "rows or more")
+    if len(data) > 20 * MAX_ROWS:  # a smaller file is soon split, and is checked then
+        check_size(source, _count_lines(data) - HEAD, MAX_ROWS, "rows or more")
     head = list(islice(_lines(data), HEAD))
     try:
         separator = _find_separator(head, source, options.decimal)
@@ -48,40 +50,42 @@ def read_text(
         skipped = ends[layout.start]
         body = memoryview(data)[len("".join(head[:skipped]).encode()) :]
         width = _usual_width(rows[layout.start :])
-        cells, odd = _split(body, delimiter, width, skipped + 1)
-        if len(cells) + len(odd) < line_count - skipped and b'"' in data:
+        quoted = data.find(b'"', len(data) - len(body)) >= 0
+        cells, odd = _split(body, delimiter, width, skipped + 1, quoted)
+        if quoted and len(cells) + len(odd) < _count_lines(data) - skipped:
             _check_quotes(data, delimiter, source)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise ValueError(f"{source} cannot be read as a table ({error}); save it as CSV.") from None
-    notes = []
-    if odd and not data.endswith((b"\n", b"\r")):
-        last = skipped + len(cells) + len(odd)
-        if last in odd and len(odd[last]) < width and len(odd) == 1:
-            del odd[last]
-            notes.append(f"Skipped line {last}, which is cut short.")
+    last = skipped + len(cells) + len(odd)
+    skips = {line: "a remark" for line, row in odd.items() if _is_remark(row, width)}
+    if list(odd) == [last] and len(odd[last]) < width and not data.endswith((b"\n", b"\r")):
+        skips.setdefault(last, "cut short")
+    odd = {line: row for line, row in odd.items() if line not in skips}
     cells = _merge(cells, odd, len(layout.names) or width, source, separator)
     table = make_table(source, layout, cells, separator=separator, keep_empty=keep_empty)
-    table.notes += notes
+    for line, reason in islice(skips.items(), 1):
+        others = f", and {len(skips) - 1:,} more like it" if len(skips) > 1 else ""
+        table.notes.append(f"Skipped line {line}, which is {reason}{others}.")
     return table
 
 
 def _as_utf8(raw: bytes, source: str, encoding: str | None) -> bytes:
+    if encoding is None:
+        plain_tail = np.frombuffer(raw, np.uint8)[_PROBE:].max(initial=0) < 128  # tells nothing
+        probe = raw[:_PROBE] if plain_tail else raw
+        fits = charset_normalizer.from_bytes(probe, cp_isolation=_ENCODINGS, threshold=10)
+        encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="ascii")
     try:
-        text = raw.decode(encoding) if encoding else _decode(raw)
+        data = raw if encoding == "utf_8" else raw.decode(encoding).encode()
     except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{source} cannot be read with --encoding {encoding}: {error}.") from None
-    data = str(text).removeprefix("\ufeff").rstrip("\x1a").encode()
-    if text is None or b"\0" in data:
-        raise ValueError(
-            f"{source} is not a table in UTF-8, UTF-16 or Western European text, a workbook or "
-            "Parquet; if it is text, give --encoding."
-        )
-    return data
+        raise ValueError(f"{source} cannot be read as text ({error}); check --encoding.") from None
+    if b"\0" in data:
+        raise ValueError(f"{source} is no text, workbook or Parquet file, or needs --encoding.")
+    return data.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
 
 
-def _decode(raw: bytes) -> object:
-    fits = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10)
-    return min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+def _count_lines(data: bytes) -> int:
+    return max(data.count(b"\n"), data.count(b"\r")) + (not data.endswith((b"\n", b"\r")))
 
 
 def _lines(data: bytes) -> Iterable[str]:
@@ -105,7 +109,8 @@ def _find_separator(head: list[str], source: str, decimal: str | None) -> str:
     def score(separator: str) -> tuple[float, int]:
         if separator == _ALIGNED:  # it also finds numbers within labels, so it must win clearly
             cells = [cell for line in sample for cell in _TOKEN.findall(line)]
-            return 0.6 * _digits_in_values(cells), 0
+            weight = 0.6 if 2 * sum(map(is_value, cells)) > len(cells) else 1e-6
+            return weight * _digits_in_values(cells), 0
         rows = [next(_reader([line], separator)) for line in sample]
         cells = [cell.strip() for row in rows for cell in row]
         return _digits_in_values(cells), len(cells) > len(rows) * 1.5
@@ -145,7 +150,7 @@ def _tabulate(data: bytes, head: list[str]) -> bytes:
 
 
 def _split(
-    body: memoryview, delimiter: str, width: int, first: int
+    body: memoryview, delimiter: str, width: int, first: int, quoted: bool
 ) -> tuple[pd.DataFrame, dict[int, list[str]]]:
     """Return the rows that have the usual width, and the others, both by line number."""
     odd: dict[int, list[str]] = {}
@@ -155,26 +160,41 @@ def _split(
         return "skip"
 
     names = [str(column) for column in range(width)]
-    cells = pyarrow.csv.read_csv(
-        pa.BufferReader(pa.py_buffer(body or b"\n")),
-        # Only on one thread does Arrow know the numbers of the rows that it sets aside.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-            check_utf8=False,
-        ),
-    ).to_pandas(types_mapper=pd.ArrowDtype)
-    numbers = np.delete(np.arange(len(cells) + len(odd)), np.array(list(odd), int) - first)
-    return cells.set_axis(numbers + first).set_axis(range(width), axis=1), odd
+
+    def parse(handler: Callable[[pyarrow.csv.InvalidRow], str] | None) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(body or b"\n")),
+            # Only on one thread does Arrow know the numbers of the rows that it sets aside.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not handler),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+                check_utf8=False,
+            ),
+        )
+
+    try:
+        parsed = parse(None)
+    except pa.ArrowInvalid:
+        parsed = parse(set_aside)
+    cells = parsed.to_pandas(types_mapper=pd.ArrowDtype)
+    numbers = pd.RangeIndex(first, first + len(cells) + len(odd)).difference(list(odd))
+    return cells.set_axis(numbers).set_axis(range(width), axis=1), odd
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    words = row[0].split() if row else []
+    if not words or not is_word(words[0]):
+        return False
+    return words[0].startswith("#") or (len(row) == 1 < width and not is_value(words[-1]))
 
 
 def _check_quotes(data: bytes, delimiter: str, source: str) -> None:
@@ -192,7 +212,7 @@ def _merge(
 ) -> pd.DataFrame:
     """Bring all rows to the header's width, where it is clear what belongs in which column."""
     for line, row in odd.items():
-        if separator == _ALIGNED and any(map(is_value, row[0].split()[:1])):
+        if separator == _ALIGNED and len(row) == 1 and row[0].strip():
             raise ValueError(
                 f"{source}, line {line} does not have {width} cells, and aligned text does not say "
                 "which is which; write NaN for a value that is missing, or save it as CSV."

@@ -17,7 +17,9 @@ from ._sampling import GAP, find_step, put_in_order
 from ._times import DAY, Clock, looks_like_stamps, read_clock
 from ._write import unguard
 
-_TIME_NAME = re.compile(r"(t|(elapsed[ _]?)?time(stamp)?|date(time)?|zeit)( ?[(\[].*|_[a-z]{1,7})?")
+_TIME_NAME = re.compile(
+    r"(t|(elapsed[ _]?)?time(stamp)?|date(time)?|year|zeit)( ?[(\[].*|_[a-z]{1,7})?"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ def group_rows(table: Table, batch: Sequence[int]) -> dict[str | None, np.ndarra
 def untimed_runs(groups: dict[str | None, np.ndarray], excluded: np.ndarray) -> list[Run]:
     """Take rows as they stand. A batch that others interrupt has a gap, unless all take turns."""
     strides = {label: np.diff(rows, prepend=rows[0] - 1) for label, rows in groups.items()}
-    in_blocks = np.median(np.concatenate(list(strides.values()))) == 1
+    in_blocks = 2 * sum((stride == 1).sum() for stride in strides.values()) > len(excluded)
     return [
         Run(label, rows, None, excluded[rows], (strides[label] > 1) & in_blocks)
         for label, rows in groups.items()
@@ -97,8 +99,8 @@ def mark_gaps(
     return runs, step
 
 
-def find_time(table: Table, unused: list[int], options: TableFormat) -> list[int]:
-    """Return the unused column, or pair of date and time columns, that plainly is the time."""
+def find_time(table: Table, unused: list[int], rows: np.ndarray, options: TableFormat) -> list[int]:
+    """Return the unused column, or date and time pair, that plainly times one batch's rows."""
     stamped = [column for column in unused if looks_like_stamps(table.cells[column])]
     firsts = {column: as_text(table.cells[column].iloc[:1])[0].as_py() for column in stamped}
     days = [
@@ -108,14 +110,13 @@ def find_time(table: Table, unused: list[int], options: TableFormat) -> list[int
     if days and hours and table.cells[days[0]].iloc[:20].duplicated().any():
         return [days[0], hours[0]]
     for column in stamped:
-        if table.cells[column].nunique() > len(table.cells) / 2:
+        head = table.cells[column].iloc[rows[:1000]]
+        if head.nunique() > len(head) / 2:
             return [column]
     for column in unused:
         if column not in stamped and _TIME_NAME.fullmatch(key(table.names[column])):
             with contextlib.suppress(ValueError):
-                steps = np.diff(
-                    NumberReader(replace(table, notes=[]), options.decimal).read(column)
-                )
+                steps = np.diff(NumberReader(table, options.decimal).read(column)[rows])
                 if max((steps > 0).sum(), (steps < 0).sum()) > 0.9 * len(steps):
                     return [column]
     return [

@@ -68,6 +68,7 @@ FORMS = {
     "trailing commas": TEXT.replace("\n", ",\n"),
     "trailing commas in data only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "empty rows": TEXT.replace("\n2024-01-13 06", "\n\n  \n,,\n2024-01-13 06") + ",,\n\n",
+    "comments": TEXT.replace("\n2024-01-13 06", "\n# off, 2 min\nPump restarted\n2024-01-13 06"),
     "totals": TEXT + "\nTotal,1,2\nEnd of report\n",
     "last line cut short": TEXT + "2024-01-22 00:00:00,12",
     "code fence": f"```csv\n{TEXT}```\n",
@@ -141,6 +142,19 @@ def test_every_bit_of_a_number_is_read(options):
 @pytest.mark.parametrize("name", ["°C", "µS", "débit m³/h", "Größe", "T [°C] ± µ", "Å", "€/m²"])
 def test_short_western_files_keep_their_names(name, encoding):
     assert load(f"{name}\n1\n".encode(encoding), outputs=name).dataset.outputs == (name,)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("last", ["A", "Ä"])
+def test_the_end_of_a_long_file_is_decoded_too(last, encoding):
+    text = "b,y\n" + "A,1\n" * 20_000 + f"{last},2\n"
+    assert load(text.encode(encoding), outputs="y", batch="b").dataset.batches[-1].name == last
+
+
+def test_text_cells_in_a_frame_share_a_decimal_mark():
+    frame = pd.DataFrame({"x": ["1.250,5", "2"], "y": ["1.550", "987"], "z": [1.234, 2.345]})
+    (batch,) = read(frame, outputs="y,z").dataset.batches
+    assert batch.outputs.tolist() == [[1550, 1.234], [987, 2.345]]
 
 
 def test_other_encodings_can_be_named():

@@ -98,6 +98,11 @@ def test_an_obvious_time_column_is_never_silently_ignored():
         timed(vague[::-1], time=None)
 
 
+def test_an_obvious_time_column_is_found_within_batches():
+    frame = pd.DataFrame({"b": list("AABB"), "at": ["2024-01-02", "2024-01-01"] * 2, "y": 1})
+    assert pieces(read(frame, outputs="y", batch="b")) == [([1, 0], False), ([3, 2], False)]
+
+
 def test_a_temperature_named_t_is_not_the_time():
     frame = pd.DataFrame({"T": [20, 22, 21, 25], "y": 1})
     assert read(frame, outputs="y").dataset.time_column is None
