@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFINITION_FORMAT = 1
 MAX_NAME_LENGTH = 400  # Optuna's column holds 512 characters, and we append to the name
-_NAMED_SAMPLERS = {"cmaes": CMAES(), "ga": GA(), "random": "random", "tpe": "tpe"}
+_NAMED_SAMPLERS: dict[str, Any] = {"cmaes": CMAES(), "ga": GA(), "random": "random", "tpe": "tpe"}
 
 
 @dataclass(frozen=True)

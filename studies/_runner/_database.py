@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -48,10 +49,6 @@ def _sqlite_code(error: BaseException) -> int:
     return getattr(getattr(error, "orig", None), "sqlite_errorcode", 0) & 0xFF
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    connection.isolation_level = None  # we begin transactions ourselves
-
-
 class Database:
     """One database. Nothing is opened or created before it is needed.
 
@@ -68,13 +65,20 @@ class Database:
         self.label = str(self.path or public.render_as_string(hide_password=True))
 
     @cached_property
-    def _engine(self) -> sa.Engine:
-        if self.path:
-            engine = sa.create_engine(self.url, connect_args={"timeout": _SQLITE_WAIT})
-            sa.event.listen(engine, "connect", _configure_sqlite)
-            return engine
+    def _writer(self) -> sa.Engine:
+        engine = self._make_engine(pool_pre_ping=not self.path)
+        weakref.finalize(self, engine.dispose)
+        return engine
+
+    @cached_property
+    def _reader(self) -> sa.Engine:
+        return self._make_engine(poolclass=sa.NullPool)  # so that a reader holds nothing open
+
+    def _make_engine(self, **options: Any) -> sa.Engine:
+        if self.path:  # with no isolation level, we begin transactions ourselves
+            options["connect_args"] = {"timeout": _SQLITE_WAIT, "isolation_level": None}
         try:
-            return sa.create_engine(self.url, pool_pre_ping=True)
+            return sa.create_engine(self.url, **options)
         except (ImportError, sa.exc.NoSuchModuleError):
             raise ValueError(
                 "PostgreSQL storage needs a driver: pip install 'esn-studies[cluster]'."
@@ -103,7 +107,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """Give a connection that sees one state of the database."""
-        with self.explained(), self._engine.connect() as connection:
+        with self.explained(), self._reader.connect() as connection:
             if self.path:
                 connection.exec_driver_sql("BEGIN")
                 _when_free(lambda: connection.exec_driver_sql("PRAGMA schema_version").all())
@@ -114,7 +118,7 @@ class Database:
     @contextmanager
     def write(self, patience: float = PATIENCE) -> Iterator[sa.Connection]:
         """Give a connection in a transaction during which none of our other processes writes."""
-        with self.explained(), self._engine.connect() as connection:
+        with self.explained(), self._writer.connect() as connection:
             if self.path:
                 _when_free(lambda: _begin_sqlite(connection), patience)
             else:
@@ -136,8 +140,8 @@ class Database:
 
     def close(self) -> None:
         """Close the connections, which folds SQLite's write-ahead log back into its file."""
-        if "_engine" in vars(self):
-            self._engine.dispose()
+        if "_writer" in vars(self):
+            self._writer.dispose()
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:

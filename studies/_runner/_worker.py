@@ -85,11 +85,20 @@ def run_chunk(
                 return None
             _forget_jobs(key.partition("/")[0], live)
             os.environ.update(ONE_THREAD)
-            _jobs[key] = pickle.loads(payload)
+            _jobs[key] = _load(payload)
             threadpool_limits(1)
         function, data = _jobs[key]
         _last_used[key] = time.monotonic()
     return [run_timed(function, data, item) for item in items]
+
+
+def _load(payload: bytes) -> tuple[Function, Any]:
+    try:
+        return pickle.loads(payload)
+    except ImportError as error:
+        raise ValueError(
+            f"A worker cannot load the function or its data ({error}); install that on the workers."
+        ) from None
 
 
 def _forget_jobs(owner: str, live: Collection[str]) -> None:
