@@ -14,3 +14,5 @@ from ._api import run as run
 from ._api import tune as tune
 from ._result import Result as Result
 from ._tuning._choices import Choices as Choices
+from ._compare import compare as compare
+from ._comparison import Comparison as Comparison

@@ -1,6 +1,6 @@
 """An experiment: data with its splits, and the protocols that can be run on it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ._result import Result
@@ -20,18 +20,42 @@ def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -
     return tuned(experiment.setup(choices.seed), choices)
 
 
+@dataclass(frozen=True)
+class Published:
+    """A paper's result for one method.
+
+    Attributes:
+        errors: By output, in the experiment's metric.
+        seconds: On the authors' computer.
+    """
+
+    errors: Mapping[str, float]
+    seconds: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Experiment:
     """A declaration of what to model. A user's table becomes one too.
 
     Attributes:
         task: Gives the data and its splits for a seed. A simulated process is generated afresh.
+        methods: By protocol and name, further methods for comparisons. They take the place of the
+            general ones of the same name: the baselines, and for each sampler, the protocol run
+            with it. Each is given all the choices but the sampler.
+        default_methods: By protocol, what is compared unless the user says.
+        published: By method.
+        metric: The entry of a summary's ``unseen`` that comparisons rank by; lower is better.
+            The name of a logarithm begins with "log10".
     """
 
     name: str
     description: str
     task: Callable[[int], Task]
     protocols: Mapping[str, Protocol] = field(default_factory=lambda: {"tuned": tuned_protocol})
+    methods: Mapping[str, Mapping[str, Protocol]] = field(default_factory=dict)
+    default_methods: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    published: Mapping[str, Published] = field(default_factory=dict)
+    metric: str = "mse"
     _setups: dict[Task, Setup] = field(default_factory=dict, init=False, repr=False)
     _tasks: dict[int, Task] = field(default_factory=dict, init=False, repr=False)
 

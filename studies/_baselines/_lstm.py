@@ -17,6 +17,7 @@ LANE, MAX_LANES = 500, 16  # An epoch reads at most this many stretches of this 
 WASHOUT = 20
 WINDOW, WINDOWS, UPDATES = 40, 16, 4  # rows a window, windows an update, updates an epoch
 CHECK_EVERY = 5
+INSTALL = "The LSTM needs JAX and optax; install them with: pip install 'esn-studies[lstm]'"
 
 
 class Cell(NamedTuple):
@@ -190,9 +191,7 @@ def _compiled() -> tuple[Callable, Callable, Callable]:
         import jax.numpy as jnp
         import optax
     except ImportError as error:
-        raise ImportError(
-            "The LSTM needs JAX and optax; install them with: pip install 'esn-studies[lstm]'"
-        ) from error
+        raise ImportError(INSTALL) from error
     optimiser = optax.chain(optax.clip(1.0), optax.scale_by_adam())
 
     def run(cell: Cell, state: Any, drive: Any, measured: Any) -> Any:

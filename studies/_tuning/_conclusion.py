@@ -56,7 +56,10 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     }
     summary["verdict"] = verdict(summary)
     model = fitted.model and _described(fitted.model, task, summary)
-    summary["seconds"] = outcome.seconds + time.perf_counter() - began
+    finishing, spent = time.perf_counter() - began, [trial.seconds for trial in outcome.trials]
+    summary["seconds"] = outcome.seconds + finishing
+    summary["evaluations"] = sum(seconds > 0 for seconds in spent)
+    summary["work_seconds"] = sum(spent) + finishing  # whatever else shared the pool
     return Result.store(runner.storage, summary, arrays, model)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _CLEARLY = 0.97  # of a baseline's RMSE
+_NETWORKS = {"fnn": "FNN", "lstm": "LSTM"}
 
 
 def baseline_label(summary: Mapping[str, Any], baseline: str) -> str:
@@ -15,14 +16,22 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
     """A sentence for each output."""
     if summary["diverged"]:
         return ["The model diverged on the unseen rows. Do not rely on its long free runs."]
-    sentences = []
+    method, sentences = summary["method"], []
+    itself = method in summary["baselines"]
+    subject = baseline_label(summary, method) if itself else _NETWORKS.get(method, "ESN")
     for index, output in enumerate(summary["outputs"]):
         ours = summary["unseen"]["rmse"][output]
         if ours is None:
             sentences.append(f"{output}: not scored, as the unseen rows hold no measurement of it.")
             continue
         rivals = {name: found["rmse"][output] for name, found in summary["baselines"].items()}
-        best = min((name for name in rivals if rivals[name] is not None), key=rivals.__getitem__)
+        rivals = {
+            name: rmse for name, rmse in rivals.items() if name != method and rmse is not None
+        }
+        if not rivals:
+            sentences.append(f"{output}: the RMSE of the {subject} is {ours:.3g}.")
+            continue
+        best = min(rivals, key=rivals.__getitem__)
         rival = f"the {baseline_label(summary, best)}" if best != "persistence" else best
         members = [m for m in summary.get("members", ()) if m["shares"][index]]
         if members and not any(member["n_units"] for member in members):
@@ -33,7 +42,7 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
             sentences.append(f"{output}: the RMSE is {gain} lower than that of {rival}.")
         else:
             sentences.append(
-                f"{output}: the ESN is no better than {rival} "
+                f"{output}: the {subject} is no better than {rival} "
                 f"(RMSE {ours:.3g} against {rivals[best]:.3g})."
             )
     return sentences
