@@ -17,7 +17,7 @@ import pandas as pd
 import processes
 
 TARGET = 3.0
-REPEATS = 3
+REPEATS = 7
 
 
 def forms(rows: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, str]]]:

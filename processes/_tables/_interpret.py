@@ -80,7 +80,7 @@ def interpret(table: Table, name: str, request: Request, treatment: Treatment, s
     line = _find_timeline(table, roles, request.time != NO_TIME, treatment, start)
     runs, step = line.runs, line.step
     if treatment.resample is None:
-        index = _spelt_index(table, sorted([*roles.batch, *line.columns]))
+        index = _spelt_index(table, roles.batch, line.columns)
     elif line.clock is None:
         raise ValueError(f"--resample needs to know the times in {table.source}; give --time.")
     else:
@@ -199,16 +199,14 @@ def _make_batches(
     )
 
 
-def _spelt_index(table: Table, columns: list[int]) -> pd.DataFrame:
+def _spelt_index(table: Table, batch: list[int], time: list[int]) -> pd.DataFrame:
     index = pd.DataFrame(index=range(len(table.cells)))
-    for column in columns:
+    for column in sorted([*batch, *time]):
         cells = table.cells[column].reset_index(drop=True)
-        if table.separator:
-            cells = cells.str.strip()
-            if cells.str.startswith("'").any():
-                cells = cells.map(unguard, na_action="ignore")
-        elif cells.dtype == object:
+        if cells.dtype == object:
             cells = cells.map(spell)
+        elif table.separator and column in batch and cells.str.startswith("'").any():
+            cells = cells.map(unguard, na_action="ignore")
         index[table.names[column]] = cells
     return index
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ._cells import Table, as_text, is_blank, is_value, is_word, spell
+from ._cells import Table, as_raw_text, ends_in_digit, is_blank, is_value, is_word, spell, trim
 from ._names import clean, key
 
 HEAD = 500  # rows in which the header is looked for
@@ -79,7 +79,7 @@ def find_layout(rows: Sequence[Sequence[str]], wanted: Set[str]) -> Layout:
         if wordless or any(is_value(cell) or _FREE_NUMBER.search(cell) for cell in rows[at]):
             break
         below.append(at)
-    below = below[:3]
+    below = below if any(values for _, values in counts.values()) else []
     units = [rows[at] for at in below if "".join(rows[at]).strip("-=_:")]
     briefest = min(units, key=lambda row: max(12, *map(len, row)), default=())
     return Layout(_uncommented(rows[header]), briefest, max([header, *below]) + 1)
@@ -113,8 +113,9 @@ def _bare(unit: str) -> str:
 def _empty_rows(cells: pd.DataFrame) -> np.ndarray:
     rows = np.arange(len(cells))
     for column in cells.columns:
-        left = cells[column] if len(rows) == len(cells) else cells[column].iloc[rows]
-        rows = rows[is_blank(as_text(left))]
+        text = as_raw_text(cells[column] if len(rows) == len(cells) else cells[column].iloc[rows])
+        maybe = np.flatnonzero(~ends_in_digit(text))
+        rows = rows[maybe[is_blank(trim(text.take(maybe)))]]
         if not len(rows):
             break
     return rows

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._cells import MARKERS, Table, as_raw_text, matches, trim
+from ._cells import MARKERS, Table, as_raw_text, bounds, ends_in_digit, matches, trim
 
 _GROUPING = r" '’\x{a0}\x{202f}"
 _SPELLING = {
@@ -133,23 +133,14 @@ def _marks(text: pa.Array) -> str:
 
 
 def _cast_plain(text: pa.Array, mark: str) -> tuple[np.ndarray, pa.Array]:
-    """Return the cells that end in a digit as numbers, and the others as text.
-
-    This works on Arrow's buffers, since its string functions cost more than the parsing itself.
-    """
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
-    if bounds[0] == bounds[-1]:
-        return np.full(len(text), np.nan), text[:0]
-    last = np.frombuffer(data, np.uint8).take(bounds[1:] - 1)
-    plain = (last >= ord("0")) & (last <= ord("9")) & (bounds[1:] > bounds[:-1])
-    if text.null_count:
-        plain &= np.asarray(text.is_valid())
-    if mark == ",":  # swapped, so that a point fails
+    """Return the cells that end in a digit as numbers, and the others as text."""
+    plain, data = ends_in_digit(text), text.buffers()[2]
+    if mark == "," and plain.any():  # swapped, so that a point fails
         data = pa.py_buffer(data.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
-    valid = np.packbits(plain, bitorder="little")
-    digits = pa.Array.from_buffers(
-        text.type, len(text), [*map(pa.py_buffer, (valid, bounds)), data]
-    )
-    values = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values, trim(text.take(np.flatnonzero(~plain)))
+    buffers = [
+        pa.py_buffer(np.packbits(plain, bitorder="little")),
+        pa.py_buffer(bounds(text)),
+        data,
+    ]
+    values = pa.Array.from_buffers(text.type, len(text), buffers).cast(pa.float64())
+    return values.to_numpy(zero_copy_only=False), trim(text.take(np.flatnonzero(~plain)))

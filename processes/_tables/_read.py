@@ -171,9 +171,8 @@ def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], li
     notes: list[str] = []
     table = measured[as_slice(rows)]
     for position, name in enumerate((*dataset.inputs, *dataset.outputs)):
-        values, places = table[:, position], rows
-        if not (known := ~np.isnan(values)).all():
-            values, places = values[known], rows[known]
+        known = ~np.isnan(table[:, position])
+        values = table[:, position] if known.all() else table[:, position][known]
         first, low, high = (values[0], values.min(), values.max()) if known.any() else [np.nan] * 3
         is_input = position < len(dataset.inputs)
         columns.append(
@@ -188,5 +187,5 @@ def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], li
                 bridged=len(rows) - len(values) if is_input else 0,
             )
         )
-        notes += suspect_values(name, values, places)
+        notes += suspect_values(name, values, rows, known)
     return columns, notes

@@ -14,8 +14,10 @@ _BATCH_NAME = re.compile(
 )
 
 
-def suspect_values(name: str, values: np.ndarray, rows: np.ndarray) -> Iterator[str]:
-    """Yield notes on a long flat run and on markers, given measurements and their data rows."""
+def suspect_values(
+    name: str, values: np.ndarray, rows: np.ndarray, known: np.ndarray
+) -> Iterator[str]:
+    """Yield notes on a long flat run and on markers, given the values of ``rows[known]``."""
     levels = np.unique(values[:: len(values) // 5000 + 1])
     if len(levels) < 10:  # a switch or a recipe, which is flat and at its extremes by nature
         return
@@ -25,7 +27,7 @@ def suspect_values(name: str, values: np.ndarray, rows: np.ndarray) -> Iterator[
     usual = len(values) / (len(values) - len(repeats))
     if lengths.max(initial=0) >= max(20, 10 * usual):
         start = repeats[begins[lengths.argmax()]]
-        first, last = sorted(rows[[start, start + lengths.max() - 1]] + 1)
+        first, last = sorted(rows[known][[start, start + lengths.max() - 1]] + 1)
         yield (
             f"{name!r} is flat at {values[start]:g} in data rows {first} to {last}; "
             "if the sensor was frozen, take them out with --exclude."
@@ -46,7 +48,7 @@ def suspect_batches(table: Table, unused: list[int]) -> Iterator[str]:
     for column in unused:
         name = table.names[column]
         if _BATCH_NAME.fullmatch(key(name)):
-            count = table.cells[column].nunique()
+            count = table.cells[column].astype(str).nunique()
             if 1 < count <= len(table.cells) / 2:
                 yield (
                     f"{name!r} seems to label {count:,} batches, but the rows were read as one "

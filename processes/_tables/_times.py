@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._cells import MONTH, STAMP, Table, as_text, is_blank
+from ._cells import MONTH, STAMP, Table, as_raw_text, as_text, is_blank, trim
 from ._format import DateOrder, TableFormat
 from ._numbers import NumberReader
 
@@ -97,10 +97,11 @@ def _read_column(table: Table, column: int, options: TableFormat) -> Clock:
             return _from_numbers(NumberReader(table, options.decimal).read(column))
         except ValueError as error:
             raise ValueError(re.sub("is not a number;.*", _NOT_A_TIME, str(error))) from None
-    text = as_text(cells)
+    text = as_raw_text(cells)
     with contextlib.suppress(pa.ArrowInvalid):
+        text[:1].cast(pa.timestamp("us"))  # Arrow is slow to fail on many cells
         return Clock(_microseconds(text.cast(pa.timestamp("us")).to_pandas()), True)
-    return _from_stamps(table, column, text, options.date_order)
+    return _from_stamps(table, column, trim(text), options.date_order)
 
 
 def _microseconds(stamps: pd.Series) -> np.ndarray:

@@ -217,6 +217,7 @@ def test_small_files(text, names, options, expected):
         ("x,y\n1,2\n3,4,5\n6,7\n", {}, "line 3 has more cells"),
         ("x y z\n1 2 3\n4   6\n7 8 9\n1 2 3\n", {}, "line 3 does not have 3 cells"),
         ('y,note\n1,a\n2,"b\n3,c\n4,d\n', {}, "line 3 has a stray quote"),
+        ("y\nhigh\nlow\n", {}, "'high' is not a number"),
         ("y\n1\n\n3\n4\n", {}, "line 3 is empty, and with one column"),
         ("x,level\n1,2\n", {"outputs": "levle"}, "no column 'levle'. Did you mean 'level'?"),
         ("y,y\n1,2\n", {}, "columns 1 and 2 are all named 'y'"),
