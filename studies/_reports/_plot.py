@@ -1,0 +1,266 @@
+"""A grid of panels in plotly's JSON form, built without plotly.
+
+Every stored result gets a figure for the dashboard, and loading plotly's validators would cost
+more than a short search.
+"""
+
+import html
+import json
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
+INK, GREY = "#222222", "#8a8f98"
+_TOP, _BOTTOM, _GAP, _AXIS_GAP, _COLUMN_GAP = 96, 52, 34, 78, 0.07
+_AXIS = {
+    "gridcolor": "#ebedf0",
+    "linecolor": "#b8bcc4",
+    "showline": True,
+    "zeroline": False,
+    "automargin": True,
+    "exponentformat": "e",
+}
+
+
+def plain(text: object) -> str:
+    """Keep plotly from reading text as markup or as TeX.
+
+    >>> plain("<b>$x$")
+    '&lt;b&gt;&#36;x&#36;'
+    """
+    return html.escape(str(text), quote=False).replace("$", "&#36;")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def peaks(values: np.ndarray, most: int) -> np.ndarray:
+    """Return about `most` positions: the ends, and the extremes of each short stretch.
+
+    >>> peaks(np.array([0, 0, 9, 0, 0, 0, -9, 0, 0]), 2).tolist()
+    [0, 2, 6, 8]
+    """
+    if (count := len(values)) <= most:
+        return np.arange(count)
+    width = math.ceil(count / max(most // 2, 1))
+    padded = np.append(values, np.full(-count % width, np.nan)).reshape(-1, width)
+    known, starts = np.isfinite(padded), np.arange(0, count, width)
+    lowest = np.where(known, padded, np.inf).argmin(axis=1)
+    highest = np.where(known, padded, -np.inf).argmax(axis=1)
+    return np.unique(np.concatenate([[0, count - 1], starts + lowest, starts + highest]))
+
+
+def spans_decades(values: ArrayLike) -> bool:
+    """Whether a logarithmic axis can show these values, and shows them better."""
+    finite = np.asarray(values, dtype=float)
+    finite = finite[np.isfinite(finite)]
+    return bool(len(finite) and finite.min() > 0 and finite.max() > 20 * finite.min())
+
+
+def _listed(values: ArrayLike) -> list[Any]:
+    """JSON values, with None for a gap, and no more digits than a deep zoom can show."""
+    array = np.asarray(values)
+    if array.dtype.kind == "M":
+        return [None if text == "NaT" else text for text in np.datetime_as_string(array).tolist()]
+    if array.dtype.kind != "f":
+        return array.tolist()
+    finite, digits = array[np.isfinite(array)], 6
+    if len(finite) and (span := np.ptp(finite)):
+        digits += max(0, math.ceil(math.log10(np.abs(finite).max() / span)))
+    return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in array.tolist()]
+
+
+def _gapped(values: np.ndarray, positions: np.ndarray) -> list[Any]:
+    listed = _listed(values)
+    for position in positions[::-1].tolist():
+        listed.insert(position, None)
+    return listed
+
+
+class Plot:
+    """Panels in rows, numbered from 0 in reading order. All text is plain.
+
+    Args:
+        title: Stands above all panels.
+        panels: Each panel's heading, which names its vertical axis.
+        x: The name of the horizontal axes, or a name for each.
+        columns: Panels in a row. In one column, they share their horizontal axis.
+        heights: Of each row, in pixels.
+        points: A longer line is thinned to about this many, keeping its peaks.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        panels: Sequence[str],
+        x: str | Sequence[str],
+        *,
+        columns: int = 1,
+        heights: Sequence[int] | None = None,
+        points: int = 4000,
+    ) -> None:
+        columns = min(columns, len(panels))
+        rows = math.ceil(len(panels) / columns)
+        heights = heights or [280 if rows == 1 else 160] * rows
+        gap = _GAP if columns == 1 else _AXIS_GAP if not isinstance(x, str) else _GAP + 22
+        total = sum(heights) + gap * (rows - 1)
+        self._points = points
+        self._named: set[str] = set()
+        self.data: list[dict[str, Any]] = []
+        self.layout = _layout(title, total)
+        for panel, heading in enumerate(panels):
+            row, column = divmod(panel, columns)
+            top = 1 - (sum(heights[:row]) + gap * row) / total
+            left = column * (1 + _COLUMN_GAP) / columns
+            right = min((column + 1) * (1 + _COLUMN_GAP) / columns - _COLUMN_GAP, 1)
+            self._add_axes(panel, [left, right], [max(top - heights[row] / total, 0), top])
+            self.label(panel, heading, x=0, xanchor="left", font={"size": 13})
+            lowest = panel + columns >= len(panels)
+            if lowest or not isinstance(x, str):
+                name = x if isinstance(x, str) else x[panel]
+                self.axis("x", panel)["title"] = {"text": plain(name), "standoff": 8}
+            if columns == 1 and not lowest:
+                self.axis("x", panel).update(matches=_id("x", rows - 1), showticklabels=False)
+
+    def _add_axes(self, panel: int, across: list[float], up: list[float]) -> None:
+        for letter, other, domain in (("x", "y", across), ("y", "x", up)):
+            axis = _AXIS | {"domain": domain, "anchor": _id(other, panel)}
+            self.layout[_id(f"{letter}axis", panel)] = axis
+
+    def axis(self, letter: str, panel: int) -> dict[str, Any]:
+        """The settings of a panel's "x" or "y" axis, to be changed in place."""
+        return self.layout[_id(f"{letter}axis", panel)]
+
+    def log(self, letter: str, panel: int, values: ArrayLike) -> None:
+        """Make an axis logarithmic, if that suits the values on it."""
+        if spans_decades(values):
+            finite = np.asarray(values)[np.isfinite(values)]
+            decades = math.log10(finite.max() / finite.min())
+            ticks = "D2" if decades < 2.5 else math.ceil(decades / 6)
+            self.axis(letter, panel).update(type="log", dtick=ticks, minorloglabels="complete")
+
+    def trace(self, panel: int, name: str, **settings: Any) -> None:
+        """Add any trace. Those of one name share an entry in the legend; nameless have none."""
+        axes = {"xaxis": _id("x", panel), "yaxis": _id("y", panel)}
+        legend = {"legendgroup": plain(name), "showlegend": bool(name) and name not in self._named}
+        self.data.append({"type": "scatter", "name": plain(name), **axes, **legend, **settings})
+        self._named.add(name)
+
+    def line(
+        self,
+        panel: int,
+        name: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        color: str,
+        *,
+        pieces: np.ndarray | None = None,
+        hidden: bool = False,
+        **style: Any,
+    ) -> None:
+        """Add a line, broken wherever `pieces` changes. `style` is plotly's, for a line."""
+        y = np.asarray(y, dtype=float)
+        kept = peaks(y, self._points)
+        gaps = np.flatnonzero(np.diff(pieces[kept])) + 1 if pieces is not None else kept[:0]
+        self.trace(
+            panel,
+            name,
+            x=_gapped(np.asarray(x)[kept], gaps),
+            y=_gapped(y[kept], gaps),
+            mode="lines" if len(y) > 1 else "markers",
+            line={"color": color, "width": 1.5, **style},
+            visible="legendonly" if hidden else True,
+        )
+
+    def dots(
+        self, panel: int, name: str, x: ArrayLike, y: ArrayLike, color: str, **style: Any
+    ) -> None:
+        """Add a marker at each finite value. `style` is plotly's, for a marker."""
+        y = np.asarray(y, dtype=float)
+        kept = np.flatnonzero(np.isfinite(y))
+        kept = kept[peaks(y[kept], self._points)]
+        at = {"x": _listed(np.asarray(x)[kept]), "y": _listed(y[kept])}
+        self.trace(panel, name, **at, mode="markers", marker={"color": color, "size": 5, **style})
+
+    def band(
+        self,
+        panel: int,
+        name: str,
+        x: ArrayLike,
+        ends: tuple[np.ndarray, np.ndarray],
+        color: str,
+        *,
+        pieces: np.ndarray | None = None,
+    ) -> None:
+        """Shade between a lower and an upper line, apart for each of `pieces`."""
+        low, high = ends
+        pieces = np.zeros(len(low)) if pieces is None else pieces
+        edges = np.flatnonzero(np.diff(pieces))
+        kept = np.unique(np.concatenate([peaks(end, self._points // 2) for end in ends]))
+        kept = np.union1d(kept, np.append(edges, edges + 1)[: self._points])
+        kept = kept[np.isfinite(low[kept]) & np.isfinite(high[kept])]
+        parts = np.split(kept, np.flatnonzero(np.diff(pieces[kept])) + 1)
+        around = np.concatenate([np.append(part, part[::-1]) for part in parts])
+        y = np.concatenate([np.append(high[part], low[part][::-1]) for part in parts])
+        gaps = np.cumsum([2 * len(part) for part in parts])[:-1]
+        red, green, blue = bytes.fromhex(color[1:])
+        fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.18)"}
+        at = {"x": _gapped(np.asarray(x)[around], gaps), "y": _gapped(y, gaps)}
+        self.trace(panel, name, **at, **fill, mode="lines", line={"width": 0}, hoverinfo="skip")
+
+    def label(self, panel: int, text: str, **settings: Any) -> None:
+        """Write above a panel. `x` is a share of its width."""
+        place = {"xref": f"{_id('x', panel)} domain", "yref": f"{_id('y', panel)} domain", "y": 1}
+        fixed = {"text": plain(text), "showarrow": False, "yanchor": "bottom"}
+        self.layout["annotations"].append(place | fixed | settings)
+
+    def rule(self, panel: int, name: str, letter: str, value: Any, color: str = GREY) -> None:
+        """Draw a dashed line across a panel, at a value on its "x" or "y" axis."""
+        other, [at] = "y" if letter == "x" else "x", _listed([value])
+        self.layout["shapes"].append(
+            {"type": "line", "line": {"color": color, "width": 1.5 if name else 1, "dash": "dash"}}
+            | {f"{letter}ref": _id(letter, panel), f"{letter}0": at, f"{letter}1": at}
+            | {f"{other}ref": f"{_id(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
+            | {"name": plain(name), "showlegend": bool(name) and name not in self._named}
+        )
+        self._named.add(name)
+
+    def to_json(self) -> str:
+        content = {"data": self.data, "layout": self.layout}
+        return json.dumps(content, separators=(",", ":"), allow_nan=False)
+
+    def figure(self) -> "Figure":
+        from plotly.graph_objects import Figure
+
+        return Figure({"data": self.data, "layout": self.layout | {"template": {}}})
+
+
+def _id(stem: str, panel: int) -> str:
+    return f"{stem}{panel + 1}" if panel else stem
+
+
+def _layout(title: str, height: int) -> dict[str, Any]:
+    corner = {"x": 0, "xref": "paper", "xanchor": "left"}
+    return {
+        "title": corner | {"text": plain(title), "y": 1, "yanchor": "top", "pad": {"t": 14}},
+        "legend": corner | {"y": 1 + 26 / height, "yanchor": "bottom", "orientation": "h"},
+        "showlegend": True,
+        "height": height + _TOP + _BOTTOM,
+        "margin": {"t": _TOP, "b": _BOTTOM, "l": 64, "r": 24},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "colorway": COLOURS,
+        "hoverlabel": {"namelength": -1},
+        "annotations": [],
+        "shapes": [],
+    }

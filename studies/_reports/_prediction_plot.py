@@ -1,0 +1,138 @@
+"""The unseen free runs against time. The dashboard uses this too, so it loads no plotly."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._tuning._verdict import baseline_label
+from ._plot import GREY, INK, Plot, colour, plain
+
+_POINTS = 80_000  # in one figure, which keeps a page small and quick
+_MOST_MARKED_BATCHES = 12
+_SHORTEST_SEPARATE_RUN = 5
+
+
+def with_unit(name: str, units: Mapping[str, str]) -> str:
+    """A column's name with its unit, unless the name already holds that."""
+    unit = units.get(name)
+    return name if not unit or f"{unit})" in name or f"{unit}]" in name else f"{name} ({unit})"
+
+
+def prediction_plot(
+    summary: Mapping[str, Any],
+    predictions: Mapping[str, np.ndarray],
+    *,
+    title: str = "",
+    brief: bool = False,
+) -> Plot:
+    """Each output with its errors, then the inputs; if `brief`, only the first two outputs."""
+    rows = _separate_runs(predictions)
+    shown = {name: values[rows] for name, values in predictions.items()}
+    outputs = [with_unit(name, summary["units"]) for name in summary["outputs"]]
+    inputs = [f"input: {with_unit(name, summary['units'])}" for name in summary["inputs"]]
+    if brief:
+        panels = outputs = outputs[:2]
+        heights, points = [260 // len(outputs)] * len(outputs), 400
+    else:
+        panels = [p for name in outputs for p in (name, f"error in {name}: predicted − measured")]
+        panels, heights = panels + inputs, [230, 100] * len(outputs) + [80] * len(inputs)
+        points = min(4000, _POINTS // (10 * len(outputs) + len(inputs)))
+    x, x_name = _time_axis(summary, shown)
+    title = title or f"Unseen data, in free run with a horizon of {summary['horizon']:,} rows"
+    plot = Plot(title, panels, x_name, heights=heights, points=points)
+    pieces = _pieces(shown)
+    for output in range(len(outputs)):
+        panel = output if brief else 2 * output
+        _draw_output(plot, panel, x, {k: v[:, output] for k, v in _columns(shown).items()}, pieces)
+        if not brief:
+            _draw_error(plot, panel + 1, x, shown, output, pieces)
+            for index, name in enumerate(summary["baselines"]):
+                label, y = baseline_label(summary, name), shown[name][:, output]
+                plot.line(panel, label, x, y, colour(index + 2), pieces=pieces, hidden=True)
+        _mark_batches(plot, panel, x, shown["batch"])
+    for column in range(0 if brief else len(inputs)):
+        plot.line(2 * len(outputs) + column, "", x, shown["inputs"][:, column], GREY, pieces=pieces)
+    return plot
+
+
+def _columns(shown: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {key: shown[key] for key in ("measured", "predicted", "low", "high") if key in shown}
+
+
+def _separate_runs(predictions: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The positions of whole runs that do not overlap, taking the earliest first."""
+    row, batch = predictions["row"], predictions["batch"]
+    runs = np.split(np.arange(len(row)), np.flatnonzero(np.diff(predictions["run"])) + 1)
+    kept = runs[:1]
+    for run in runs[1:]:
+        first, last = run[0], kept[-1][-1]
+        if batch[first] != batch[last] or not row[kept[-1][0]] < row[first] <= row[last]:
+            kept.append(run)
+    return np.concatenate(kept)
+
+
+def _pieces(shown: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Numbers the stretches that one line joins: runs, or batches if runs are a few rows long."""
+    if shown["step"].max() >= _SHORTEST_SEPARATE_RUN:
+        return shown["run"]
+    return np.unique(shown["batch"], return_inverse=True)[1]
+
+
+def _time_axis(
+    summary: Mapping[str, Any], shown: Mapping[str, np.ndarray]
+) -> tuple[np.ndarray, str]:
+    """Time if it only advances, else the row in the table, else a count over the batches."""
+    time, row = shown.get("time"), shown["row"]
+    if time is not None and (time[1:] > time[:-1]).all():
+        return time, with_unit(summary.get("time_column") or "time", summary["units"])
+    if len(np.unique(shown["batch"])) == 1 and (row[1:] > row[:-1]).all():
+        return row, "row"
+    return np.arange(1, len(row) + 1), "unseen rows, one batch after another"
+
+
+def _draw_output(
+    plot: Plot, panel: int, x: np.ndarray, y: Mapping[str, np.ndarray], pieces: np.ndarray
+) -> None:
+    if "low" in y:
+        plot.band(panel, "90 % interval", x, (y["low"], y["high"]), colour(1), pieces=pieces)
+    if _is_sparse(y["measured"]):
+        plot.dots(panel, "measured (samples)", x, y["measured"], INK)
+    else:
+        plot.line(panel, "measured", x, y["measured"], INK, pieces=pieces, width=2)
+    plot.line(panel, "predicted", x, y["predicted"], colour(1), pieces=pieces)
+
+
+def _draw_error(
+    plot: Plot,
+    panel: int,
+    x: np.ndarray,
+    shown: Mapping[str, np.ndarray],
+    output: int,
+    pieces: np.ndarray,
+) -> None:
+    y = {key: values[:, output] for key, values in _columns(shown).items()}
+    if "low" in y:
+        ends = (y["predicted"] - y["high"], y["predicted"] - y["low"])
+        plot.band(panel, "90 % interval", x, ends, colour(1), pieces=pieces)
+    if _is_sparse(y["measured"]):
+        plot.dots(panel, "", x, y["predicted"] - y["measured"], colour(0))
+    else:
+        plot.line(panel, "", x, y["predicted"] - y["measured"], colour(0), pieces=pieces, width=1)
+    plot.axis("y", panel).update(zeroline=True, zerolinecolor=GREY)
+
+
+def _is_sparse(measured: np.ndarray) -> bool:
+    """Whether a line would hide measurements, as it does one that has no measured neighbour."""
+    known = np.pad(~np.isnan(measured), 1)
+    return bool((known[1:-1] & ~known[:-2] & ~known[2:]).sum() > 0.02 * known.sum())
+
+
+def _mark_batches(plot: Plot, panel: int, x: np.ndarray, batch: np.ndarray) -> None:
+    starts = np.flatnonzero(np.append(True, batch[1:] != batch[:-1]))
+    if 1 < len(starts) <= _MOST_MARKED_BATCHES:
+        for start in starts.tolist():
+            plot.rule(panel, "", "x", x[start])
+            text = {"text": plain(batch[start][:16]), "font": {"size": 11, "color": GREY}}
+            place = {"textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"}
+            plot.layout["shapes"][-1]["label"] = text | place
