@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from esn_core import Array, Model, Record, Reservoir, Settings, Training, TrainingSet
+from esn_core import Array, Model, Record, Reservoir, Scaling, Settings, Training, TrainingSet
 
 from ._runs import Predictor, Runs, gather, predict
 
@@ -21,16 +21,18 @@ class Folds:
         runs: Per fold, the runs that score a fit on the other folds.
         per_run: Whether to weigh in the mean of the runs' log errors. On a chaotic series the
             pooled error alone is that of one or two unlucky runs.
+        scaling: By default, zero mean and unit variance over the records.
     """
 
     records: Sequence[Record]
     n_inputs: int
     runs: Mapping[int, Sequence[Runs]]
     per_run: bool = False
+    scaling: Scaling | None = None
 
     @cached_property
     def data(self) -> TrainingSet:
-        return TrainingSet(self.records, self.n_inputs)
+        return TrainingSet(self.records, self.n_inputs, self.scaling)
 
     @property
     def tables(self) -> list[Array]:
