@@ -16,3 +16,4 @@ from ._result import Result as Result
 from ._tuning._choices import Choices as Choices
 from ._compare import compare as compare
 from ._comparison import Comparison as Comparison
+from ._sweep import sweep as sweep

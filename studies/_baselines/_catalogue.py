@@ -1,17 +1,25 @@
 """The baselines that any experiment can be compared with, each as a study."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 
 from .._experiment import Experiment
 from .._tuning._choices import Choices
 from .._tuning._method import Method
 from ._lstm import INSTALL
-from ._simple import linear, mean
+from ._neural import tuned_neural
+from ._simple import fixed, linear, mean
 
 # Declares the study of an experiment, under the protocol that is named.
 Baseline = Callable[[Experiment, str, Choices], Method]
-BASELINES: dict[str, Baseline] = {"linear": linear, "mean": mean}
+BASELINES: dict[str, Baseline] = {
+    "fixed": fixed,
+    "linear": linear,
+    "mean": mean,
+    "fnn": partial(tuned_neural, "fnn"),
+    "lstm": partial(tuned_neural, "lstm"),
+}
 
 
 def unavailable(method: str) -> str | None:

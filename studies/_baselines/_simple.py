@@ -3,15 +3,44 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .._experiment import Experiment
+from .._runner._outcome import Outcome
+from .._runner._runner import Runner
 from .._search import Score, Search
 from .._tuning._choices import Choices
+from .._tuning._defaults import base_settings, default_space
 from .._tuning._folds import Folds
 from .._tuning._method import Fitted, Method
 from .._tuning._naive import Mean
-from .._tuning._objective import EVALUATION_VERSION, Candidate, held_out_predictions, score_of
-from .._tuning._setup import Setup
+from .._tuning._objective import (
+    EVALUATION_VERSION,
+    Candidate,
+    Objective,
+    held_out_predictions,
+    score_of,
+)
+from .._tuning._setup import Setup, fit_member
 from .._tuning._tuned import PENALTY, SCORE_NAME
+
+
+def fixed(experiment: Experiment, protocol: str, choices: Choices) -> Method:
+    """One network, with the settings that the `tuned` search would begin at."""
+    setup = experiment.setup(choices.seed)
+    space = default_space(setup.folds, setup.survey)
+    params = {**space.fixed, **space.starts[0]}
+    objective = Objective(setup.folds, base_settings(setup.survey, choices.seed), {})
+    network = Candidate(objective.settings(params))
+    data = (setup.folds, network)
+    search = baseline_search(setup, "fixed", protocol, choices, score=_held_out, data=data)
+
+    def finish(runner: Runner, outcome: Outcome) -> Fitted:
+        shares = np.ones((1, setup.seen.n_outputs))
+        model = setup.model([fit_member(setup.seen, network)], shares, setup.seen.scaling)
+        return Fitted(model, model)
+
+    return Method("fixed", protocol, setup, search, finish, params)
 
 
 def linear(experiment: Experiment, protocol: str, choices: Choices) -> Method:
@@ -20,9 +49,9 @@ def linear(experiment: Experiment, protocol: str, choices: Choices) -> Method:
     data = (setup.folds, Candidate(setup.survey.best))
     search = baseline_search(setup, "linear", protocol, choices, score=_held_out, data=data)
     kept = ("input_lags", "output_lags", "direct_ridge", "smoothing")
-    fixed = {name: getattr(setup.survey.best, name) for name in kept}
+    params = {name: getattr(setup.survey.best, name) for name in kept}
     fitted = Fitted(setup.linear, setup.linear)
-    return Method("linear", protocol, setup, search, lambda runner, outcome: fitted, fixed)
+    return Method("linear", protocol, setup, search, lambda runner, outcome: fitted, params)
 
 
 def mean(experiment: Experiment, protocol: str, choices: Choices) -> Method:

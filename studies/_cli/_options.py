@@ -34,6 +34,15 @@ def add_storage(parser: ArgumentParser) -> None:
     )
 
 
+def add_protocol(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--protocol",
+        choices=("tuned", "paper"),
+        default="tuned",
+        help="our best (default), or as published",
+    )
+
+
 def add_runner(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--timeout", type=float, metavar="SECONDS", help="stop searching after this long")

@@ -12,12 +12,7 @@ if TYPE_CHECKING:
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("experiment", metavar="EXPERIMENT", help="`esn list` shows them")
-    parser.add_argument(
-        "--protocol",
-        choices=("tuned", "paper"),
-        default="tuned",
-        help="our best (default), or as published",
-    )
+    _options.add_protocol(parser)
     parser.add_argument("--out", metavar="MODEL", help="where to save the model")
     _options.add_search(parser)
 

@@ -2,13 +2,25 @@
 
 import processes
 
-from .._experiment import Experiment
+from .._experiment import Published
+from .._paper_protocol._case import Case
+from .._paper_protocol._declaration import case_study
 from .._tuning._task import Plan, Task
 
+_TABLE_3 = {
+    "cmaes": Published({"level": 0.0289}, 36.8),
+    "ga": Published({"level": 0.0997}, 294.3),
+    "random": Published({"level": 0.4179}, 4.2),
+    "lstm": Published({"level": 0.4195}, 133.9),
+    "fnn": Published({"level": 0.8074}, 6.7),
+}
+
 DECLARED = (
-    Experiment(
+    case_study(
         "conic-tank",
         "Simulate the level in a conic tank from its noisy inflow",
         lambda seed: Task(processes.simulate("conic-tank", seed=seed), Plan(unseen=1 / 3)),
+        Case(selection=1 / 3),
+        _TABLE_3,
     ),
 )
