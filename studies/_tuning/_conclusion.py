@@ -14,6 +14,7 @@ from .._result import Result
 from .._runner._outcome import Outcome
 from .._runner._runner import Runner
 from ._assessment import assess
+from ._diagnostics import unlearnable
 from ._method import Method
 from ._task import Task
 from ._verdict import verdict
@@ -48,6 +49,8 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         "outputs": task.dataset.outputs,
         "units": dict(task.dataset.units),
         "batch_process": task.from_rest,
+        "time_column": task.dataset.time_column,
+        "unlearnable": unlearnable(task),
         **scores,
         **fitted.details,
         "notes": list(fitted.notes),
@@ -72,6 +75,7 @@ def _described(model: Model, task: Task, summary: dict[str, Any]) -> Model:
     info = {name: summary[name] for name in (*kept, "batch_process", "verdict", "versions")}
     info |= {
         "warmup": warmup,
+        "unlearnable": summary["unlearnable"],
         "batch_column": dataset.batch_column,
         "time_column": dataset.time_column,
         "sample_time": dataset.sample_time,

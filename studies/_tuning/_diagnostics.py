@@ -9,7 +9,13 @@ from ._task import Task
 _COLLINEAR, _COPY, _LONGEST_SHIFT, _ROWS = 1e-4, 0.995, 100, 20_000
 
 
-def input_notes(task: Task) -> list[str]:
+def unlearnable(task: Task) -> list[str]:
+    """The inputs whose own effect the data cannot show."""
+    notes = " ".join(input_notes(task, copies=False))
+    return [name for name in task.dataset.inputs if repr(name) in notes]
+
+
+def input_notes(task: Task, *, copies: bool = True) -> list[str]:
     """A sentence for each input that deserves one, judged on the rows that are learned from."""
     names, tables = task.dataset.inputs, [record.table for record in task.records()]
     whole = np.concatenate(tables)
@@ -30,7 +36,7 @@ def input_notes(task: Task) -> list[str]:
                 f"Identical in every batch: {', '.join(repr(names[c]) for c in same)}. The model "
                 "can use such an input as a clock, but cannot learn its effect."
             )
-    return notes + _copies(task, max(tables, key=len)[:_ROWS], varying)
+    return notes + _copies(task, max(tables, key=len)[:_ROWS], varying) if copies else notes
 
 
 def _collinear(inputs: Array, names: list[str]) -> list[str]:
