@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [NAME ...] [--seeds 3]
 
 Each model is tuned on the training file alone. It then sees the test inputs and the first 50 test
-outputs (a batch's first row; for a series, all earlier rows), and runs free.
+outputs (a batch's first row; more, where a dead time needs them; for a series, all earlier rows), and runs free.
 """
 
 import argparse
@@ -73,7 +73,10 @@ def test_runs(result, train, test, columns):
     if columns["inputs"]:
         batch = columns.get("batch")
         pieces = [rows for _, rows in test.groupby(batch)] if batch else [test]
-        spans = [(piece, 1 if batch else WARMUP) for piece in pieces]
+        spans = [
+            (piece, 1 if batch else max(WARMUP, *(m.network.depth for m in model.members)))
+            for piece in pieces
+        ]
     else:
         whole, horizon = pd.concat([train, test]), min(result.summary["horizon"], len(test))
         starts = np.unique(np.linspace(len(train), len(whole) - horizon, 30).astype(int))
@@ -83,7 +86,8 @@ def test_runs(result, train, test, columns):
         measured = rows[outputs].to_numpy()
         run = model.simulate(rows[list(columns["inputs"])].to_numpy(), warmup=measured[:shown])
         naive = (
-            np.broadcast_to(v, measured.shape) for v in (train[outputs].mean(), measured[shown - 1])
+            np.broadcast_to(v, measured.shape)
+            for v in (train[outputs].mean(), rows[outputs][:shown].ffill().iloc[-1])
         )
         found.append(np.array([measured, run.outputs, run.low, run.high, *naive])[:, shown:])
     return np.concatenate(found, axis=1)

@@ -42,7 +42,7 @@ class Network(NamedTuple):
     tap_gains: Array  # (taps,)
     drive: Array  # (blocks, 1 + taps, WIDTH): the bias, then W_z
     readout: Array  # (outputs, padded units + 1 + taps)
-    outputs: Array  # (outputs, 3): whether it integrates, its lowest and highest value
+    outputs: Array  # (outputs, 5): whether it integrates, its two limits, its two bounds
 
 
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, plus 1023, in the lowest bits
@@ -158,6 +158,10 @@ def _advance(net: Network, state: Array, rows: Array, design: Array, noise: Arra
                 for j in range(n_z):
                     value += readout[output, padded + j] * work[z + j]
                 value += total(sums)
+                if value < outputs[output, 3]:
+                    value = outputs[output, 3]
+                elif value > outputs[output, 4]:
+                    value = outputs[output, 4]
                 if not outputs[output, 1] <= value <= outputs[output, 2]:
                     value = outputs[output, 1] if value < 0 else outputs[output, 2]
                     if diverged == STABLE and np.isnan(fed):
@@ -165,8 +169,10 @@ def _advance(net: Network, state: Array, rows: Array, design: Array, noise: Arra
                 rows[t, n_in + output] = value
                 if np.isnan(fed):
                     fed = value
-                else:
+                elif not outputs[output, 0]:
                     state[n + output] += net.tracking * (fed - value)
+                elif net.tracking and not collecting:
+                    fed = value + net.tracking * (fed - value)
             work[cell] = fed
             if collecting:
                 design[t, width - n_out + output] = fed - base
@@ -201,6 +207,8 @@ def _start(net: Network, initial: Array, first: Array) -> Array:
     _run(net, state, held)
     for output in range(n_out):
         state[net.n_units + output] = 0.0
+        if net.outputs[output, 0] and net.settle:  # tracking lets a level lag behind
+            state[len(state) - n_out + output] = held[0, columns - n_out + output]
     return state
 
 

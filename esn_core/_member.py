@@ -32,7 +32,9 @@ class Member:
         readout: Shape (outputs, units + 1 + taps).
         integrates: Shape (outputs,), 0 or 1.
         limits: Shape (outputs, 2). A run that reaches one has diverged, and is held there.
-        tracking: After a measured row, offset += tracking · (measured − predicted).
+        bounds: Shape (outputs, 2). Where the output saturates, and is clipped.
+        tracking: After a measured row, offset += tracking · (measured − predicted). For an output
+            that integrates, the level moves by that much instead; with 0 it takes the measurement.
         settle: For how many steps a record's first row is held before a run begins.
         initial: The state that a run starts from: x, the offsets, and the past rows of s.
     """
@@ -46,6 +48,7 @@ class Member:
     readout: Array
     integrates: Array
     limits: Array
+    bounds: Array
     tracking: float
     settle: int
     initial: Array
@@ -69,7 +72,7 @@ class Member:
             self.tap_gains,
             in_blocks(self.drive),
             readout,
-            np.column_stack([self.integrates, self.limits]),
+            np.column_stack([self.integrates, self.limits, self.bounds]),
         )
 
     def is_consistent(self, n_inputs: int, n_outputs: int) -> bool:
@@ -83,6 +86,7 @@ class Member:
             (self.readout, (n_outputs, n + 1 + n_taps)),
             (self.integrates, (n_outputs,)),
             (self.limits, (n_outputs, 2)),
+            (self.bounds, (n_outputs, 2)),
             (self.initial, (n + n_outputs + depth_of(self.taps) * width,)),
             (np.array([self.gain, self.leak_rate, self.tracking]), (3,)),
         ]

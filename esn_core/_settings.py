@@ -51,7 +51,9 @@ class Settings:
             changes are then fed back, so the model holds at levels that it has never seen.
         smoothing: The time constant, in rows, of a low-pass filter on the regression; 1 is none.
         tracking: The share of each measured error that joins a lasting offset on the output. It
-            follows drift and laboratory values, and applies only without feedback.
+            follows drift and laboratory values, smooths a noisy integrator's level, and
+            applies only without feedback.
+        saturate: Whether to clip an output at an extreme where it was seen to saturate.
         squash: The output function is tanh: what is fed back is tanh of the readout.
         noise: The half-width of uniform noise added inside the tanh, during training only.
         refinements: How many times to fit again with the network's own one-step predictions as
@@ -76,6 +78,7 @@ class Settings:
     integrating: tuple[bool, ...] = ()
     smoothing: float = 1.0
     tracking: float = 0.0
+    saturate: bool = False
     squash: bool = False
     noise: float = 0.0
     refinements: int = 0

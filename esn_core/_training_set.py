@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ._saturation import saturation
 from ._scaling import Scaling
 from ._types import Array
 
@@ -91,3 +92,9 @@ class TrainingSet:
             if (joined := np.concatenate(steps)).any():
                 sizes[output] = np.sqrt(np.mean(joined**2))
         return sizes
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Per output, the scaled values at which it saturates below and above."""
+        columns = range(self.n_inputs, self.n_inputs + self.n_outputs)
+        return np.array([saturation([table[:, k] for table in self.tables]) for k in columns])

@@ -6,6 +6,7 @@ from ._kernels import INCREMENT, LEVEL, SQUASHED
 from ._member import Member, depth_of
 from ._random import uniform
 from ._reservoir import Reservoir, random_reservoir
+from ._saturation import UNBOUNDED
 from ._settings import MAX_UNITS, Settings
 from ._training_set import TrainingSet
 
@@ -44,7 +45,8 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
         readout=np.zeros((n_out, reservoir.n_units + len(streams))),
         integrates=integrates,
         limits=np.column_stack([low - margin, high + margin]),
-        tracking=0.0 if settings.feeds_back or integrates.any() else settings.tracking,
+        bounds=data.bounds if settings.saturate else np.tile([-UNBOUNDED, UNBOUNDED], (n_out, 1)),
+        tracking=0.0 if settings.feeds_back else settings.tracking,
         settle=settings.settle,
         initial=np.concatenate([np.zeros(reservoir.n_units + n_out), past.ravel()]),
     )

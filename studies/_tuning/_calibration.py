@@ -10,6 +10,7 @@ from esn_core import Array, Intervals, Model, leads
 from ._folds import Folds
 from ._runs import Runs, gather
 
+_BLOCKS, _WAYS = 15, 3
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
 
@@ -47,7 +48,22 @@ def calibrate(model: Model, errors: Array, lead: Array) -> Intervals:
     growth = np.where(integrates, 1.0, 0.0 if model.n_inputs else 2.0)
     # Two independent normal values differ by less than 2.33 standard deviations nine times in ten.
     ceiling = np.where(integrates, 1e300, 2.33 * model.scaling.spread[model.n_inputs :])
-    return Intervals.calibrate(errors, lead, growth, ceiling)
+    return Intervals.calibrate(errors * _margin(errors), lead, growth, ceiling)
+
+
+def _margin(errors: Array) -> Array:
+    """Per output, a factor for how little slow errors say of the next ones.
+
+    An error that persists for a whole fold is one observation, not hundreds, and the model was
+    chosen on those few. The independent errors are counted by the method of batch means.
+    """
+    margins = np.ones(errors.shape[1])
+    for output, column in enumerate(errors.T):
+        if len(known := column[~np.isnan(column)]) and known.any():
+            means = np.array([b.mean() for b in np.array_split(known, min(_BLOCKS, len(known)))])
+            share = np.mean(means**2) / np.mean(known**2) * _WAYS / len(means)
+            margins[output] += 1.5 * np.sqrt(share)
+    return margins
 
 
 def held_out_errors(folds: Folds, predictions: Array) -> tuple[Array, Array]:

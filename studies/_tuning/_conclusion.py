@@ -19,7 +19,7 @@ from ._method import Method
 from ._task import Task
 from ._verdict import verdict
 
-_LIBRARIES = ("esn-studies", "optuna", "cmaes", "numpy", "scipy", "numba")
+LIBRARIES = ("esn-studies", "optuna", "cmaes", "numpy", "scipy", "numba")
 _LONGEST_WARMUP = 1000
 
 
@@ -55,7 +55,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         **fitted.details,
         "notes": list(fitted.notes),
         "command": command,
-        "versions": {name: version(name) for name in _LIBRARIES},
+        "versions": {name: version(name) for name in LIBRARIES},
     }
     summary["verdict"] = verdict(summary)
     model = fitted.model and _described(fitted.model, task, summary)

@@ -8,7 +8,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 from esn_core import Settings
 
 from ._folds import Folds
-from ._linear import most_lags
+from ._linear import Survey, most_lags
 from ._objective import WEIGHT
 from ._space import Range, Space
 
@@ -22,10 +22,11 @@ def default_trials(folds: Folds) -> int:
     return int(np.clip(round(4e6 / cost, -2), 400, 1000))
 
 
-def default_space(folds: Folds, linear: Settings) -> Space:
+def default_space(folds: Folds, survey: Survey) -> Space:
     """The space, with a start for each structure that the linear survey leaves plausible."""
     n_in, n_out, n_rows = folds.n_inputs, folds.data.n_outputs, folds.data.n_rows
     most_units = int(np.clip(n_rows // 2, 50, 400 if n_in else 800))
+    linear = survey.best
     least_ridge = 1e-9 if n_in else 1e-22
     ranges: dict[str, Range] = {
         "n_units": IntDistribution(10, most_units, log=True),
@@ -68,26 +69,25 @@ def default_space(folds: Folds, linear: Settings) -> Space:
     start |= {"input_scale": 0.3, "input_lags": linear.input_lags, "feedback": 1, "tracking": 1e-3}
     if any(linear.input_delays):
         ranges["delay"], start["delay"] = IntDistribution(0, 1), 1
-    # An input with no linear effect may have another, so the start without feedback keeps it.
     open_loop = {"feedback": 0, "leak_rate": 0.15, "input_scale": 0.5, "ridge": 1e-2}
     open_loop |= {"input_lags": min(linear.input_lags, 4), "smoothing": 1.5}
     if 1 < n_in <= _MOST_WEIGHTS:
-        for number, weight in enumerate(linear.input_weights, 1):
-            name = f"{WEIGHT}{number}"
-            ranges[name] = FloatDistribution(0.003, 1.0, log=True)
-            start[name], open_loop[name] = (0.7, 0.7) if weight else (0.01, 0.1)
+        for number, relevant in enumerate(survey.relevant, 1):
+            ranges[f"{WEIGHT}{number}"] = FloatDistribution(0.001, 1.0, log=True)
+            start[f"{WEIGHT}{number}"] = 0.7 if relevant else 0.004
     starts = [start, start | open_loop | {"integrate": 0}]
     if any(linear.integrating):
-        starts.append(start | open_loop | {"smoothing": linear.smoothing})
+        starts.append(start | open_loop | {"smoothing": linear.smoothing, "tracking": 0.3})
     return Space(ranges, fixed, starts).changed({}, {})
 
 
-def base_settings(linear: Settings, seed: int) -> Settings:
+def base_settings(survey: Survey, seed: int) -> Settings:
     """What the networks take over from the linear survey."""
-    many = len(linear.input_weights) > _MOST_WEIGHTS
+    linear = survey.best
     return Settings(
         input_delays=linear.input_delays,
-        input_weights=tuple(1.0 if w or not many else 0.1 for w in linear.input_weights),
+        input_weights=tuple(1.0 if relevant else 0.01 for relevant in survey.relevant),
         integrating=linear.integrating,
+        saturate=True,
         seed=seed,
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from esn_core import Array, Model, TrainingSet
+from esn_core import Array, Model, Settings, TrainingSet
 
 from .._runner._outcome import Outcome
 from .._runner._runner import Runner
@@ -18,29 +18,31 @@ from ._runs import Runs, predict
 from ._setup import Setup, fit_member
 
 _CHOICE_ROWS = 64_000
-_BEST_TRIALS, _PER_STRUCTURE, _FRESH_SEEDS = 4, 2, 3
+_RANKS, _RANKS_IN_STRUCTURE = (0, 1, 2, 4, 8, 16, 32), (0, 3, 12)
+_MOST_COPIES, _FLOPS = 5, 6e8
 
 
 def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
-    """The best trials, and the best of each structure, each with a few more reservoirs.
+    """A spread of the best trials, overall and of each structure, each on several reservoirs.
 
     A best trial owes some of its score to luck, which fresh reservoirs average out.
     """
-    trials = [trial for trial in outcome.ranked if not trial.diverged]
-    ranked = list(dict.fromkeys(objective.settings(trial.params) for trial in trials[:400]))
-    structures: dict[tuple[bool, bool], list] = {}
+    trials = [trial for trial in outcome.ranked if not trial.diverged][:1000]
+    ranked = list(dict.fromkeys(objective.settings(trial.params) for trial in trials))
+    structures: dict[tuple[bool, bool], list[Settings]] = {}
     for settings in ranked:
         structures.setdefault((settings.feeds_back, any(settings.integrating)), []).append(settings)
-    chosen = ranked[:_BEST_TRIALS] + [
-        s for best in structures.values() for s in best[:_PER_STRUCTURE]
+    chosen = [ranked[rank] for rank in _RANKS if rank < len(ranked)]
+    chosen += [
+        best[k] for best in structures.values() for k in _RANKS_IN_STRUCTURE if k < len(best)
     ]
-    chosen = list(dict.fromkeys(chosen))
-    fresh = [
-        replace(settings, seed=(settings.seed + 1000 * (place + 1) + copy) % 2**63)
-        for place, settings in enumerate(chosen)
-        for copy in range(_FRESH_SEEDS if place < _BEST_TRIALS else 1)
-    ]
-    return [Candidate(settings) for settings in chosen + fresh]
+    found = []
+    for place, settings in enumerate(dict.fromkeys(chosen)):
+        cost = objective.folds.data.n_rows * (settings.n_units + 100) ** 2
+        copies = int(np.clip(_FLOPS / cost, 2, _MOST_COPIES)) if settings.n_units else 1
+        seeds = [settings.seed + copy * (1000 * place + 1001) for copy in range(copies)]
+        found += [Candidate(replace(settings, seed=seed)) for seed in seeds]
+    return found
 
 
 def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> Fitted:
@@ -56,7 +58,7 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
     trials = calibration_folds(folds)
     tested: dict[int, Array | None] = {}
     while True:  # until no member diverges, however it is started
-        shares = choose_shares(folds, predictions)
+        shares = _shares(folds, pool, predictions)
         used = np.flatnonzero(shares.any(axis=1)).tolist()
         new = [index for index in used if index not in tested]
         found = runner.map(held_out_predictions, trials, [pool[index] for index in new])
@@ -89,6 +91,21 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
         ],
     }
     return Fitted(model, final, details, notes)
+
+
+def _shares(folds: Folds, pool: Sequence[Candidate], predictions: Sequence[Array | None]) -> Array:
+    """Candidates that differ only in their seed are chosen together, and share equally."""
+    stable = {index: found for index, found in enumerate(predictions) if found is not None}
+    groups: dict[Candidate, list[int]] = {}
+    for index in stable:
+        key = replace(pool[index], settings=replace(pool[index].settings, seed=0))
+        groups.setdefault(key, []).append(index)
+    means = [np.mean([stable[index] for index in group], axis=0) for group in groups.values()]
+    shares = np.zeros((len(pool), folds.data.n_outputs))
+    chosen = choose_shares(folds, [key.settings for key in groups], means)
+    for group, share in zip(groups.values(), chosen, strict=True):
+        shares[group] = share / len(group)
+    return shares
 
 
 def _is_stable(model: Model, folds: Folds) -> bool:

@@ -72,6 +72,15 @@ class Folds:
             return np.full(self.data.n_outputs, np.inf)
         return np.array([self.error(column, k) for k, column in enumerate(predictions.T)])
 
+    def errors_by_fold(self, predictions: Array | None) -> Array:
+        """Per fold, the mean over outputs of the log of the squared errors' sum."""
+        if predictions is None:
+            return np.full(len(self.runs), np.inf)
+        sizes = [sum(run.lengths.sum() for run in runs) for runs in self.runs.values()]
+        squares = np.nan_to_num(predictions - self.measured) ** 2
+        sums = np.add.reduceat(squares, np.cumsum([0, *sizes[:-1]]))
+        return np.log10(sums + 1e-300).mean(axis=1)
+
     def error(self, predictions: Array, output: int) -> float:
         known, firsts, counts = self._cells[output]
         if not len(firsts):

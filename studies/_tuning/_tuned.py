@@ -19,9 +19,9 @@ PENALTY = 3.0
 
 def tuned(setup: Setup, choices: Choices) -> Method:
     """Search the networks' settings on blocked folds, then mix the best networks."""
-    folds, linear = setup.folds, setup.survey.best
-    space = default_space(folds, linear).changed(choices.set, choices.range)
-    objective = Objective(folds, base_settings(linear, choices.seed), space.fixed)
+    folds, survey = setup.folds, setup.survey
+    space = default_space(folds, survey).changed(choices.set, choices.range)
+    objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
     sampler = choices.sampler
     if choices.sampler_name == "cmaes":
         sampler = CMAES(population=10, step=0.13, starts=space.starts)
