@@ -2,9 +2,10 @@
 
 import io
 import json
+import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +13,18 @@ import numpy as np
 
 import esn_core
 
+from ._dashboard import explain
 from ._runner._storage import Storage
 
 if TYPE_CHECKING:
     import optuna
+    import pandas as pd
+    from plotly.graph_objects import Figure
 
 RESULT_VERSION = 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A study's best settings, its model, and how that did on the unseen rows.
 
@@ -32,16 +36,57 @@ class Result:
     """
 
     summary: Mapping[str, Any]
-    predictions: Mapping[str, np.ndarray] = field(repr=False)
-    storage: Storage = field(repr=False)
+    predictions: Mapping[str, np.ndarray]
+    storage: Storage
 
     @cached_property
+    def stored_model(self) -> "esn_core.Model | None":
+        """The final model, or None for a baseline that has none."""
+        content = self.storage.get(self.summary["study"], f"model/{self.summary['trials']}")
+        return None if content is None else esn_core.from_bytes(content)
+
+    @property
     def model(self) -> "esn_core.Model":
         """The final model."""
-        content = self.storage.get(self.summary["study"], f"model/{self.summary['trials']}")
-        if content is None:
+        if self.stored_model is None:
             raise ValueError(f"The {self.summary['method']} baseline has no model file.")
-        return esn_core.from_bytes(content)
+        return self.stored_model
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row per trial: generation, score (NaN if it diverged), seconds and parameters."""
+        from ._reports._search_figures import trials_frame
+        from ._reports._study import outcome_of
+
+        return trials_frame(outcome_of(self.storage, self.summary))
+
+    @cached_property
+    def figures(self) -> "dict[str, Figure]":
+        """The report's plotly figures, where they apply.
+
+        Their names are "prediction", "horizon", "residuals", "steps: OUTPUT", "history",
+        "parameters", "importances" and "diverged".
+        """
+        from ._reports._study import result_figures
+
+        return result_figures(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the HTML file that `esn report` does."""
+        from ._reports._page import write_page
+        from ._reports._study import result_sections
+
+        write_page(path, self.summary["study"], result_sections(self))
+
+    def __repr__(self) -> str:
+        return f"Result({self.summary['study']!r}, unseen RMSE {self.summary['unseen']['rmse']})"
+
+    def _repr_html_(self) -> str:
+        from ._reports._page import to_html
+        from ._reports._study import verdict_section
+
+        section = replace(verdict_section(self.summary), title=self.summary["study"])
+        return f'<div class="tex2jax_ignore mathjax_ignore">{to_html(section)}</div>'
 
     @cached_property
     def study(self) -> "optuna.Study":
@@ -83,4 +128,6 @@ class Result:
             storage.put(study, f"model/{trials}", esn_core.to_bytes(model))
         storage.put(study, f"result/{trials}", buffer.getvalue())
         storage.put(study, "result", str(trials).encode())
-        return cls(json.loads(text), predictions, storage)
+        result = cls(json.loads(text), predictions, storage)
+        explain(storage, result.summary, predictions)
+        return result

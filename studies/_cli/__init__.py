@@ -9,7 +9,18 @@ from typing import NoReturn
 from ._options import public_command
 
 # In the order of `esn --help`. Each is a module here, with `add_options` and `execute`.
-COMMANDS = ("fit", "predict", "run", "compare", "sweep", "simulate", "list", "dashboard")
+COMMANDS = (
+    "fit",
+    "predict",
+    "run",
+    "compare",
+    "sweep",
+    "simulate",
+    "list",
+    "report",
+    "dashboard",
+    "reproduce",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -27,7 +27,7 @@ def prediction_plot(
     brief: bool = False,
 ) -> Plot:
     """Each output with its errors, then the inputs; if `brief`, only the first two outputs."""
-    rows = _separate_runs(predictions)
+    rows = separate_runs(predictions)
     shown = {name: values[rows] for name, values in predictions.items()}
     outputs = [with_unit(name, summary["units"]) for name in summary["outputs"]]
     inputs = [f"input: {with_unit(name, summary['units'])}" for name in summary["inputs"]]
@@ -60,7 +60,7 @@ def _columns(shown: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {key: shown[key] for key in ("measured", "predicted", "low", "high") if key in shown}
 
 
-def _separate_runs(predictions: Mapping[str, np.ndarray]) -> np.ndarray:
+def separate_runs(predictions: Mapping[str, np.ndarray]) -> np.ndarray:
     """The positions of whole runs that do not overlap, taking the earliest first."""
     row, batch = predictions["row"], predictions["batch"]
     runs = np.split(np.arange(len(row)), np.flatnonzero(np.diff(predictions["run"])) + 1)

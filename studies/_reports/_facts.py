@@ -1,0 +1,79 @@
+"""A result's numbers as plain rows, for reports and for the dashboard's note."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from .._tuning._verdict import baseline_label
+
+Rows = list[dict[str, Any]]
+_STANDARD = ("mse", "rmse", "nrmse", "points", "coverage")
+
+
+def cell(value: object) -> str:
+    """A value as a table shows it.
+
+    >>> [cell(value) for value in (0.000012341, 123456.7, 40, float("inf"), "a")]
+    ['1.234e-05', '123,457', '40', '∞', 'a']
+    """
+    if value is None:
+        return "–"
+    if not isinstance(value, float):
+        return str(value)
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def scope(summary: Mapping[str, Any]) -> str:
+    """What the unseen error was measured on."""
+    runs = summary.get("runs")
+    count = (
+        "in free run"
+        if runs is None
+        else f"over {runs} free runs"
+        if runs > 1
+        else "in one free run"
+    )
+    return f"Unseen error {count}, with a horizon of {summary['horizon']:,} rows"
+
+
+def error_rows(summary: Mapping[str, Any]) -> Rows:
+    """For each output, the unseen error beside the baselines'. A model's `info` will do."""
+    unseen, rows = summary["unseen"], []
+    for name, rmse in unseen["rmse"].items():
+        row = {"output": name, "unit": summary["units"].get(name), "RMSE": rmse}
+        for baseline, errors in summary["baselines"].items():
+            row[f"{baseline_label(summary, baseline)} RMSE"] = errors["rmse"][name]
+        row |= {"MSE": unseen["mse"][name], "NRMSE": unseen["nrmse"][name]}
+        row |= {metric: unseen[metric].get(name) for metric in unseen if metric not in _STANDARD}
+        row["measured points"] = unseen["points"][name]
+        if (covered := unseen.get("coverage", {}).get(name)) is not None:
+            row["within the 90 % interval"] = f"{covered:.0%}"
+        rows.append(row)
+    return rows
+
+
+def parameter_rows(record: Mapping[str, Any], best: Mapping[str, Any]) -> Rows:
+    """Each parameter's best value, and where it was searched."""
+    searched = {name: _range(kind["attributes"]) for name, kind in record["space"]}
+    if genes := record["genes"]:
+        searched["chromosome"] = f"{genes} genes"
+    scalars = {name: value for name, value in best.items() if isinstance(value, int | float | str)}
+    return [
+        {"parameter": name, "best": scalars.get(name), "searched": searched.get(name, "fixed")}
+        for name in {**searched, **scalars}
+    ]
+
+
+def _range(attributes: Mapping[str, Any]) -> str:
+    if "choices" in attributes:
+        return ", ".join(map(str, attributes["choices"]))
+    return f"{attributes['low']:g} to {attributes['high']:g}" + ", log" * attributes["log"]
+
+
+def origin(summary: Mapping[str, Any]) -> dict[str, str]:
+    """The command, the seed and the versions that give this result again."""
+    found = {key: summary.get(key) for key in ("command", "study", "protocol", "seed", "trials")}
+    found["versions"] = ", ".join(f"{k} {v}" for k, v in summary["versions"].items())
+    return {key: str(value) for key, value in found.items() if value not in (None, "")}

@@ -1,0 +1,66 @@
+"""A report on whatever a name stands for."""
+
+import os
+from pathlib import Path
+
+import esn_core
+
+from .._comparison import Comparison
+from .._result import Result
+from .._runner._storage import Storage
+from ._comparison import comparison_sections
+from ._page import write_page
+from ._section import Section
+from ._study import model_sections, result_sections, unconcluded_sections
+
+_MOST_LISTED = 10
+
+
+def write_report(subject: str, path: str | os.PathLike[str], storage: Storage) -> str:
+    """Report on a model file, or on the study or comparison whose name starts so.
+
+    Returns:
+        The subject's full name.
+    """
+    if os.path.isfile(subject):
+        name, sections = Path(subject).name, _of_model(esn_core.load(subject), storage)
+    else:
+        name = _full_name(subject, storage)
+        sections = _of_stored(name, storage)
+    write_page(path, name, sections)
+    return name
+
+
+def _of_model(model: esn_core.Model, storage: Storage) -> list[Section]:
+    info = model.info
+    result = Result.find(storage, info["study"], info["trials"]) if "study" in info else None
+    if result is not None and result.summary["unseen"] == info["unseen"]:
+        return result_sections(result, model)
+    return model_sections(
+        model, storage.database.path.name if storage.database.path else "the database"
+    )
+
+
+def _of_stored(name: str, storage: Storage) -> list[Section]:
+    if comparison := Comparison.find(storage, name):
+        return comparison_sections(comparison, storage)
+    if result := Result.find(storage, name):
+        return result_sections(result)
+    return unconcluded_sections(storage.outcome(name))
+
+
+def _full_name(start: str, storage: Storage) -> str:
+    names = [*(study.name for study in storage.studies()), *Comparison.names(storage)]
+    matches = [start] if start in names else [name for name in names if name.startswith(start)]
+    if not matches:
+        raise ValueError(
+            f"{start!r} is no model file, and begins the name of no study or comparison in "
+            f"{storage.label}; `esn list` shows them, and --storage picks another database."
+        )
+    if len(matches) > 1:
+        listed = "".join(f"\n  {name}" for name in matches[:_MOST_LISTED])
+        more = "\n  ... (`esn list` shows them all)" * (len(matches) > _MOST_LISTED)
+        raise ValueError(
+            f"{len(matches)} names begin with {start!r}; give one of them:{listed}{more}"
+        )
+    return matches[0]

@@ -1,0 +1,69 @@
+"""Headless Chromium, for pages that the tests made."""
+
+import os
+import shutil
+
+import pytest
+
+_FLAGS = (
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--window-size=1280,1000",
+)
+_DRAWN = """return [...document.querySelectorAll(arguments[0])].filter(
+    plot => plot.querySelector('.trace path.js-line, .trace path.point, .trace .point path')
+).length"""
+
+
+def start_browser(profile):
+    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (binary and driver):
+        give_up = pytest.fail if os.environ.get("ESN_REQUIRE_SERVICES") == "1" else pytest.skip
+        give_up("chromium and chromedriver are not on PATH")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = binary
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # whom the sandbox refuses
+    for flag in (*_FLAGS, f"--user-data-dir={profile}", *["--no-sandbox"] * is_root):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def wait_for(browser, condition):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    return WebDriverWait(browser, 60, poll_frequency=0.1).until(lambda _: condition())
+
+
+def drawn(browser, selector=".js-plotly-plot"):
+    """How many plots have a line, a marker or a bar."""
+    return browser.execute_script(_DRAWN, selector)
+
+
+def text_of(browser):
+    return browser.execute_script("return document.body.innerText")
+
+
+def console_errors(browser):
+    """The errors since the last call."""
+    return [entry["message"] for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
+
+
+def open_page(browser, path):
+    """Open one of our files, check that all its figures are drawn, and return their number."""
+    console_errors(browser)
+    browser.get(path.resolve().as_uri())
+    figures = len(browser.find_elements("css selector", ".figure"))
+    wait_for(browser, lambda: drawn(browser, ".figure") == figures)
+    assert console_errors(browser) == []
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+    return figures
