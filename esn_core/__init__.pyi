@@ -1,3 +1,5 @@
+from ._committee import committee as committee
+from ._encoding import encoded_reservoir as encoded_reservoir
 from ._estimator import ESN as ESN
 from ._file import from_bytes as from_bytes
 from ._file import load as load

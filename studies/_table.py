@@ -8,6 +8,7 @@ from typing import Any
 
 import processes
 
+from ._evolution._tables import tuned_then_evolved
 from ._experiment import Experiment
 from ._provenance import batch_fingerprint
 from ._tuning._diagnostics import input_notes
@@ -59,7 +60,8 @@ class Table:
 
     def experiment(self) -> Experiment:
         name = Path(self.paths[0]).stem if self.paths else "table"
-        return Experiment(name[:60], "A user's table", lambda seed: self.task)
+        protocols = {"tuned": tuned_then_evolved}
+        return Experiment(name[:60], "A user's table", lambda seed: self.task, protocols)
 
     def _read(self, data: Any, exclude: Any) -> "processes.Reading":
         return processes.read(

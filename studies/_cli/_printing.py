@@ -99,6 +99,14 @@ def print_result(summary: Mapping[str, Any]) -> None:
     baselines = {baseline_label(summary, k): v for k, v in summary["baselines"].items()}
     print_errors(summary["unseen"], summary["units"], baselines)
     print_batches(summary.get("batches", {}))
+    if selection := summary.get("selection"):
+        print("The experiment's own scores:")
+        rows = [
+            (metric, name, value, summary["unseen"][metric][name])
+            for metric, values in selection.items()
+            for name, value in values.items()
+        ]
+        print_table(("score", "output", "selection", "unseen"), rows)
     if fed := summary.get("with_measurements"):
         print("With each measurement fed back after its row (not a free run):")
         print_errors(fed["model"], summary["units"], {"last measurement": fed["last_measurement"]})

@@ -34,6 +34,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     with threadpool_limits(1):
         fitted = method.finish(runner, outcome)
         scores, arrays = assess(method.setup, fitted.predictor)
+        scores["unseen"] |= task.further_metrics(fitted.predictor)
     best = outcome.best
     summary: dict[str, Any] = {
         "study": outcome.name,
@@ -59,8 +60,9 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     }
     summary["verdict"] = verdict(summary)
     model = fitted.model and _described(fitted.model, task, summary)
-    finishing, spent = time.perf_counter() - began, [trial.seconds for trial in outcome.trials]
-    summary["seconds"] = outcome.seconds + finishing
+    finishing, stages = time.perf_counter() - began, [*method.earlier, outcome]
+    spent = [trial.seconds for stage in stages for trial in stage.trials]
+    summary["seconds"] = sum(stage.seconds for stage in stages) + finishing
     summary["evaluations"] = sum(seconds > 0 for seconds in spent)
     summary["work_seconds"] = sum(spent) + finishing  # whatever else shared the pool
     return Result.store(runner.storage, summary, arrays, model)

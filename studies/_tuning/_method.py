@@ -36,6 +36,7 @@ class Method:
     Attributes:
         name: The sampler's, or the baseline's.
         fixed: Parameters that were not searched, reported beside the best ones.
+        earlier: The stages that the search builds on, whose costs count as its own.
     """
 
     name: str
@@ -44,3 +45,4 @@ class Method:
     search: Search
     finish: Callable[[Runner, Outcome], Fitted]
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    earlier: Sequence[Outcome] = ()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from processes import Batch, Dataset
 
 from ._folds import Folds
 from ._horizon import natural_horizon
-from ._runs import Runs
+from ._runs import Predictor, Runs
 
 MIN_ROWS, MIN_MEASURED = 50, 10
 UNSEEN = -2
@@ -189,6 +190,10 @@ class Task:
                 run = self._runs(index, begin, len(batch), _STARTS // len(held))
                 runs.append(run.whole(use_measured=False) if self.plan.single_unseen_run else run)
         return runs
+
+    def further_metrics(self, predictor: Predictor) -> dict[str, Any]:
+        """A subclass's own scores on the unseen rows, by metric and then by output."""
+        return {}
 
     def warmup_of(self, batch: Batch) -> int:
         """The leading rows of a batch whose measured outputs prime its free run."""

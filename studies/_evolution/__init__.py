@@ -1,0 +1,1 @@
+"""EvoESN: evolving a reservoir's weights in the frequency domain."""
