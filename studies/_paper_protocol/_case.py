@@ -8,7 +8,7 @@ import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
 from threadpoolctl import threadpool_limits
 
-from esn_core import Record, Scaling, Settings
+from esn_core import Record, Scaling
 
 from .._tuning._defaults import SEARCH_ROWS
 from .._tuning._folds import Folds
@@ -19,7 +19,8 @@ from .._tuning._task import Plan, Task
 from ._fitness import NETWORK, Problem
 
 WARMUP = 100  # section 3.1; a batch process has none, as it begins at rest
-_RIDGES = tuple(10.0**power for power in range(2, -11, -1))
+_RIDGES = tuple(10.0**power for power in range(2, -11, -2))
+_AS_GOOD = 1.01  # of the least error; among such ridges the largest is the safest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +86,7 @@ def choose_ridge(case: Case, setup: Setup, seed: int) -> float:
     problem = case.problem(task, seed)
     only_train = replace(task, plan=Plan(unseen=task.plan.unseen + case.selection))
     folds = replace(only_train.folds(SEARCH_ROWS), scaling=problem.train.scaling)
-    middle: Settings = replace(
+    middle = replace(
         problem.base, n_units=(case.least_units + 1000) // 2, leak_rate=0.5, spectral_radius=0.75
     )
 
@@ -94,4 +95,5 @@ def choose_ridge(case: Case, setup: Setup, seed: int) -> float:
         return float(np.mean(10 ** folds.errors(predictions)))
 
     with threadpool_limits(1):
-        return min(_RIDGES, key=error)
+        errors = {ridge: error(ridge) for ridge in _RIDGES}
+    return next(ridge for ridge in _RIDGES if errors[ridge] <= _AS_GOOD * min(errors.values()))

@@ -11,8 +11,9 @@ from esn_core import Model, Settings, Training
 from .._search import Score
 from .._tuning._folds import Folds
 
-# Eq 4 and 5: weights uniform in ±0.5, no bias, and a readout from the states alone.
-NETWORK = Settings(input_scale=0.5, feedback_scale=0.5, bias_scale=0.0, intercept=False)
+# Eq 4 and 5: weights uniform in ±0.5, and a readout from the states alone. The bias is in Eq 1 but
+# not in Eq 5. Without it the network is an odd function, which none of the three processes is.
+NETWORK = Settings(input_scale=0.5, feedback_scale=0.5, bias_scale=0.5, intercept=False)
 TRAIN, SELECTION = "log10 train MSE", "log10 selection MSE"
 DIVERGED = 3.0  # above any run that stays within the model's limits
 

@@ -19,7 +19,7 @@ from .._tuning._method import Fitted, Method
 from .._tuning._objective import EVALUATION_VERSION
 from .._tuning._space import Space
 from ._case import Case, choose_ridge
-from ._fitness import DIVERGED, SELECTION, TRAIN, Problem, selection_error, train_fitness
+from ._fitness import DIVERGED, NETWORK, SELECTION, TRAIN, Problem, selection_error, train_fitness
 
 GENERATIONS, PATIENCE, DRAWS = 500, 40, 50
 _CMAES = CMAES(population=7, step=0.2, restart=False)
@@ -43,7 +43,8 @@ def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choice
     sampler, population, budget = _SEARCHES[name]
     whole = experiment.setup(choices.seed)
     setup = case.split(whole)
-    shared = {"ridge": choose_ridge(case, whole, choices.seed), "in_degree": 10}
+    ridge = choose_ridge(case, whole, choices.seed)
+    shared = {"ridge": ridge, "in_degree": NETWORK.in_degree, "bias_scale": NETWORK.bias_scale}
     space = Space(case.ranges, shared).changed(choices.set, choices.range)
     problem = case.problem(setup.task, choices.seed)
     problem = replace(problem, base=replace(problem.base, **space.fixed))
