@@ -1,0 +1,166 @@
+"""The CMA-ES-ESN paper, doi:10.1016/j.compchemeng.2020.106730: its three case studies, rerun."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from .._compare import compare
+from .._comparison import Comparison
+from .._experiments._catalogue import experiment_named
+from .._reports._figures import convergence, histogram, parameter_means, scores
+from .._reports._section import Section
+from .._reports._study import outcome_of
+from .._result import Result
+from .._runner._runner import Runner
+from .._sweep import sweep
+from .._tuning._choices import Choices
+from ._cmaes_esn_figures import inputs_figure, predictions_figure, sweep_figure
+from ._cmaes_esn_tables import LABELS, ByProtocol, tables
+from ._step import Step
+
+_NEURAL = ("lstm", "fnn")
+_QUICK_TRIALS, _QUICK_NEURAL_TRIALS = 42, 1
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """The studies of a reproduction, at full or at reduced budgets."""
+
+    runner: Runner
+    quick: bool
+    seeds: int
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(trials=_QUICK_TRIALS if self.quick else None)
+
+    def compared(self, name: str) -> dict[str, Comparison]:
+        """By protocol, the paper's methods with the linear model and the mean."""
+        experiment = experiment_named(name)
+        methods = experiment.default_methods["paper"]
+        tuned = [method for method in methods if method != "drawn"]
+        if self.quick:  # one search is enough to show `tuned`, and an LSTM is slow to compile
+            tuned = [method for method in tuned if method not in ("ga", "random", "lstm")]
+        found = {"paper": self._compare(name, "paper", methods)} if experiment.published else {}
+        return found | {"tuned": self._compare(name, "tuned", tuned)}
+
+    def _compare(self, name: str, protocol: str, methods: Sequence[str]) -> Comparison:
+        run = partial(compare, self.runner, name, seeds=self.seeds, protocol=protocol)
+        if not self.quick:
+            return run(methods=methods)
+        searches = run(methods=[m for m in methods if m not in _NEURAL], choices=self.choices)
+        neural = [method for method in methods if method in _NEURAL]
+        others = run(methods=neural, choices=Choices(trials=_QUICK_NEURAL_TRIALS))
+        return replace(
+            searches,
+            methods={**searches.methods, **others.methods},
+            published={**searches.published, **others.published},
+            notes=[*searches.notes, *others.notes],
+        )
+
+    def results(self, compared: ByProtocol, methods: Sequence[str]) -> dict[str, Result]:
+        """By label, the first seed's results: for the methods under `paper`, then for `tuned`."""
+        wanted = [(LABELS[method], "paper", method) for method in methods]
+        results = {}
+        for label, protocol, method in [*wanted, ("CMA-ES, tuned", "tuned", "cmaes")]:
+            for one in compared[protocol].methods.get(method, ())[:1]:
+                if result := Result.find(self.runner.storage, one["study"], one["trials"]):
+                    results[label] = result
+        return results
+
+    def race(self, paper: Comparison) -> Figure:
+        """The two optimisers' convergence."""
+        storage = self.runner.storage
+        studies = {
+            LABELS[method]: [outcome_of(storage, one) for one in paper.methods[method]]
+            for method in ("cmaes", "ga")
+        }
+        return convergence(studies, title="Best training fitness of CMA-ES and the GA")
+
+
+def _mackey_glass(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
+    runner, points = rerun.runner, 9 if rerun.quick else 31
+    found = sweep(runner, "mackey-glass", protocol="paper", points=points, choices=rerun.choices)
+    search = outcome_of(runner.storage, compared["paper"].methods["cmaes"][0])
+    return [
+        sweep_figure(found, "Fig 4: the error against each parameter"),
+        parameter_means(search, title="Fig 5: fitness and parameter means of CMA-ES"),
+        rerun.race(compared["paper"]),
+        predictions_figure(rerun.results(compared, ("lstm", "cmaes")), "Fig 6: predictions"),
+    ]
+
+
+def _conic_tank(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
+    results = rerun.results(compared, ("lstm", "cmaes"))
+    return [
+        inputs_figure(results["CMA-ES"], "Fig 7a: the inflow"),
+        predictions_figure(results, "Fig 7b and c: predictions"),
+        rerun.race(compared["paper"]),
+    ]
+
+
+def _penicillin(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
+    plain = rerun.results(compared, ("lstm", "fixed"))
+    optimised = rerun.results(compared, ("mean", "fixed", "cmaes"))
+    return [
+        inputs_figure(optimised["CMA-ES"], "Fig 8: the inputs, which are the same in every batch"),
+        predictions_figure(plain, "Figs 9 and 10: predictions of the unoptimised models"),
+        _random_networks(rerun),
+        predictions_figure(optimised, "Figs 12 and 13: predictions after optimisation"),
+        rerun.race(compared["paper"]),
+    ]
+
+
+def _random_networks(rerun: Rerun) -> Figure:
+    experiment, count = experiment_named("penicillin"), 60 if rerun.quick else 500
+    method = experiment.protocol("paper")(rerun.runner, experiment, Choices(sampler="random"))
+    errors = scores(rerun.runner.run(replace(method.search, trials=count)))
+    title = f"Fig 11: {count} random networks, of which {np.isnan(errors).sum()} diverged"
+    return histogram(errors, title=title, x="log10 MSE on the selection batch, scaled to ±1")
+
+
+def _section(
+    title: str,
+    name: str,
+    figures: Callable[[Rerun, ByProtocol], list[Figure]] | None,
+    quick: bool,
+    seeds: int,
+    runner: Runner,
+) -> Section:
+    rerun = Rerun(runner, quick, seeds)
+    compared = rerun.compared(name)
+    horizon = compared["tuned"].methods["cmaes"][0]["horizon"]
+    text = [
+        f"{experiment_named(name).description}. Errors are medians over {seeds} "
+        f"seed{'s' * (seeds > 1)}, in free runs of {horizon} rows. Our seconds are summed over "
+        "workers; the published ones are from the authors' laptop."
+        + " Predictions are those of seed 0."
+        * bool(figures),
+        *(f"Under {key}, {line}" for key, one in compared.items() for line in one.verdict),
+        *dict.fromkeys(note for one in compared.values() for note in one.notes),
+    ]
+    return Section(title, text, tables(compared), figures(rerun, compared) if figures else ())
+
+
+# Title, experiment, figures, and the seconds for a seed: at full budgets, and at reduced ones.
+_PARTS = (
+    ("Mackey-Glass", "mackey-glass", _mackey_glass, 200, 40),
+    ("Conic tank", "conic-tank", _conic_tank, 100, 25),
+    ("Penicillin", "penicillin", _penicillin, 150, 45),
+    ("Penicillin with varied recipes", "penicillin-varied", None, 150, None),  # not in the paper
+)
+
+
+def steps(*, quick: bool, seeds: int | None = None) -> list[Step]:
+    """A step for each case study, over five seeds by default, or one if `quick`."""
+    seeds = seeds or (1 if quick else 5)
+    found = []
+    for heading, name, figures, full, reduced in _PARTS:
+        title = f"CMA-ES-ESN: {heading}"
+        if cost := reduced if quick else full:
+            make = partial(_section, title, name, figures, quick, seeds)
+            found.append(Step(title, cost * seeds, make))
+    return found
