@@ -5,7 +5,6 @@ optuna_dashboard for that would add over a second to every run. Tests read them 
 """
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -28,9 +27,13 @@ _SYSTEM, _USER = (
 
 
 def compare_link(storage: Storage, study_names: Iterable[str]) -> str:
-    """The address at which `esn dashboard`, on its default port, overlays these studies."""
-    found = (storage.find(name) for name in dict.fromkeys(study_names))
-    ids = ",".join(str(study.id) for study in found if study)
+    """The address at which `esn dashboard`, on its default port, overlays these studies.
+
+    They share one axis there, so those with another kind of score than the longest are left out.
+    """
+    found = [study for name in dict.fromkeys(study_names) if (study := storage.find(name))]
+    longest = max(found, key=lambda study: study.progress["trials"])
+    ids = ",".join(str(s.id) for s in found if s.progress["metric"] == longest.progress["metric"])
     return f"http://{HOST}:{PORT}/dashboard/compare-studies?ids={ids}"
 
 
@@ -71,41 +74,35 @@ def _set(
 
 
 def _note(summary: Mapping[str, Any], study: StoredStudy) -> str:
-    inputs = ", ".join(summary["inputs"]) or "its own past"
+    """Markdown, with all but the headings in code blocks, where names cannot become markup."""
+    inputs = ", ".join(summary["inputs"]) or "the past alone"
     definition = {
         "model": f"{', '.join(summary['outputs'])} from {inputs}",
         **summary["splits"],
         "method": summary["method"],
         "score": f"{study.progress['metric']}; lower is better",
-        "a diverged trial": f"is given the score {study.record['penalty']:g}",
-        **_facts.origin(summary),
+        "score if diverged": study.record["penalty"],
     }
-    parts = [
-        "## Result",
-        *map(_text, [*summary["verdict"], *summary["notes"]]),
-        f"{_facts.scope(summary)}:",
-        _table(_facts.error_rows(summary)),
-        "## Definition",
-        "\n".join(f"- **{name}**: {_text(value)}" for name, value in definition.items()),
-        _table(_facts.parameter_rows(study.record, summary["best_params"])),
-    ]
-    return "".join(f"{part}\n\n" for part in parts if part)
+    parameters = {
+        row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})"
+        for row in _facts.parameter_rows(study.record, summary["best_params"])
+    }
+    errors = [line for row in _facts.error_rows(summary) for line in (*_aligned(row), "")]
+    blocks = {
+        "Result": [*summary["verdict"], *summary["notes"]],
+        _facts.scope(summary): errors[:-1],
+        "Definition": _aligned(definition | _facts.origin(summary)),
+        "Best parameters": _aligned(parameters),
+    }
+    return "".join(
+        f"### {title}\n\n"
+        + "".join(f"    {' '.join(line.splitlines())}\n" for line in lines)
+        + "\n"
+        for title, lines in blocks.items()
+        if lines
+    )
 
 
-def _table(rows: _facts.Rows) -> str:
-    head = list(dict.fromkeys(key for row in rows for key in row))
-    lines = [
-        map(_text, head),
-        ["---"] * len(head),
-        *([_text(r.get(k)) for k in head] for r in rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
-
-
-def _text(value: object) -> str:
-    r"""A value on one line, with nothing that Markdown or TeX would act on.
-
-    >>> print(_text("![a](b) costs $2"))
-    \!\[a\]\(b\) costs \$2
-    """
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(_facts.cell(value).split()))
+def _aligned(facts: Mapping[str, Any]) -> list[str]:
+    width = max(map(len, facts), default=0)
+    return [f"{name:{width}}  {_facts.cell(value)}" for name, value in facts.items()]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import esn_core
+import processes
 
 from ._dashboard import explain
 from ._runner._storage import Storage
@@ -76,6 +77,7 @@ class Result:
         from ._reports._page import write_page
         from ._reports._study import result_sections
 
+        processes.check_destination(path, filter(None, [self.storage.database.path]))
         write_page(path, self.summary["study"], result_sections(self))
 
     def __repr__(self) -> str:

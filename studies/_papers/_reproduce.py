@@ -18,8 +18,8 @@ from ._step import Step
 
 _TITLE = "Two papers on tuning echo state networks, rerun"
 _ABOUT = (
-    "Published figures stand beside ours. `paper` is each paper's method as published, and "
-    "`tuned` is the default of esn-studies. Every table is also a CSV file in this page's folder."
+    "Published figures stand beside ours. “paper” is each paper's method as published, and "
+    "“tuned” is the default of esn-studies. Every table is also a CSV file in this page's folder."
 )
 _REDUCED = (
     "This is a quick run: its budgets are reduced, so it shows that everything works, and its "

@@ -36,7 +36,7 @@ def comparison_sections(comparison: Comparison, storage: Storage) -> list[Sectio
         for method, runs in comparison.methods.items()
         for at, one in enumerate(runs)
     ]
-    text = ["`esn report STUDY` gives each of these in full."]
+    text = ["Give esn report a study's name to see it in full."]
     sections.append(Section("Studies", text, {"Every study": pd.DataFrame(studies)}))
     made = {"command": comparison.command, "protocol": comparison.protocol}
     made |= {"seed": ", ".join(map(str, comparison.seeds)), "versions": first["versions"]}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
 INK, GREY = "#222222", "#8a8f98"
 _TOP, _BOTTOM, _GAP, _AXIS_GAP, _COLUMN_GAP = 96, 52, 34, 78, 0.07
+_FEW_TICKS = 8
 _AXIS = {
     "gridcolor": "#ebedf0",
     "linecolor": "#b8bcc4",
@@ -27,6 +28,7 @@ _AXIS = {
     "zeroline": False,
     "automargin": True,
     "exponentformat": "e",
+    "minexponent": 4,
 }
 
 
@@ -115,6 +117,7 @@ class Plot:
         total = sum(heights) + gap * (rows - 1)
         self._points = points
         self._named: set[str] = set()
+        self._spans: dict[int, int] = {}
         self.data: list[dict[str, Any]] = []
         self.layout = _layout(title, total)
         for panel, heading in enumerate(panels):
@@ -180,6 +183,9 @@ class Plot:
             line={"color": color, "width": 1.5, **style},
             visible="legendonly" if hidden else True,
         )
+        if (across := np.asarray(x)).dtype.kind == "i":  # there is no generation 1.5
+            self._spans[panel] = max(self._spans.get(panel, 0), np.ptp(across) if len(y) else 0)
+            self.axis("x", panel)["dtick"] = 1 if self._spans[panel] < _FEW_TICKS else None
 
     def dots(
         self, panel: int, name: str, x: ArrayLike, y: ArrayLike, color: str, **style: Any

@@ -9,6 +9,7 @@ from .._tuning._verdict import baseline_label
 from ._plot import GREY, INK, Plot, colour, plain
 
 _POINTS = 80_000  # in one figure, which keeps a page small and quick
+_MEASURED = "#a9aeb6"  # wide and pale, so that it shows under a prediction that matches it
 _MOST_MARKED_BATCHES = 12
 _SHORTEST_SEPARATE_RUN = 5
 
@@ -33,6 +34,7 @@ def prediction_plot(
     inputs = [f"input: {with_unit(name, summary['units'])}" for name in summary["inputs"]]
     if brief:
         panels = outputs = outputs[:2]
+        title = title or "Unseen free run"
         heights, points = [260 // len(outputs)] * len(outputs), 400
     else:
         panels = [p for name in outputs for p in (name, f"error in {name}: predicted − measured")]
@@ -84,11 +86,18 @@ def _time_axis(
 ) -> tuple[np.ndarray, str]:
     """Time if it only advances, else the row in the table, else a count over the batches."""
     time, row = shown.get("time"), shown["row"]
-    if time is not None and (time[1:] > time[:-1]).all():
+    one_batch = len(np.unique(shown["batch"])) == 1
+    if time is not None and (time[1:] > time[:-1]).all() and (one_batch or _is_compact(time)):
         return time, with_unit(summary.get("time_column") or "time", summary["units"])
-    if len(np.unique(shown["batch"])) == 1 and (row[1:] > row[:-1]).all():
+    if one_batch and (row[1:] > row[:-1]).all():
         return row, "row"
     return np.arange(1, len(row) + 1), "unseen rows, one batch after another"
+
+
+def _is_compact(time: np.ndarray) -> bool:
+    """Whether the rows fill at least half of their time span, and the pauses the rest."""
+    steps = np.diff(time).astype(float)
+    return bool(steps.sum() <= 2 * np.median(steps) * len(steps))
 
 
 def _draw_output(
@@ -99,7 +108,9 @@ def _draw_output(
     if _is_sparse(y["measured"]):
         plot.dots(panel, "measured (samples)", x, y["measured"], INK)
     else:
-        plot.line(panel, "measured", x, y["measured"], INK, pieces=pieces, width=2)
+        plot.line(panel, "measured", x, y["measured"], _MEASURED, pieces=pieces, width=3.5)
+    if np.isnan(y["predicted"]).all():
+        plot.label(panel, "no prediction: the run diverged", x=1, font={"color": colour(1)})
     plot.line(panel, "predicted", x, y["predicted"], colour(1), pieces=pieces)
 
 

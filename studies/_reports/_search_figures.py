@@ -56,7 +56,10 @@ def _divergence(outcome: Outcome) -> Figure:
     diverged = np.isnan(scores(outcome))
     shares = [diverged[members].mean() for members in generations(outcome)]
     plot = Plot("Diverged trials", ["share of the generation"], "generation", heights=[140])
-    plot.line(0, "", np.arange(1, len(shares) + 1), shares, colour(1), shape="hvh")
+    plot.trace(
+        0, "", type="bar", x=list(range(1, len(shares) + 1)), y=shares, marker={"color": colour(1)}
+    )
+    plot.axis("x", 0)["dtick"] = 1 if len(shares) < 20 else None
     plot.axis("y", 0).update(tickformat=".0%", rangemode="tozero")
     return plot.figure()
 

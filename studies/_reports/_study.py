@@ -1,5 +1,6 @@
 """The sections of the report on a study or a model."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -47,9 +48,7 @@ def result_sections(result: Result, model: Model | None = None) -> list[Section]
 def model_sections(model: Model, database: str) -> list[Section]:
     """What a model file can tell by itself."""
     if "unseen" not in model.info:
-        text = (
-            "This model did not come from a study, so it has no unseen error. `esn fit` gives one."
-        )
+        text = "This model did not come from a study, so it has no unseen error. esn fit gives one."
         return [Section("Verdict", [text]), _model_section(model, None)]
     verdict = verdict_section(model.info)
     absent = (
@@ -133,11 +132,12 @@ def verdict_section(summary: Mapping[str, Any]) -> Section:
 
 def _model_section(model: Model, recipe: Array | None) -> Section:
     (inputs, outputs), units = column_names(model), model.info.get("units", {})
-    sizes = ", ".join(str(member.reservoir.n_units or "linear") for member in model.members)
+    kinds = Counter(member.reservoir.n_units for member in model.members)
+    sizes = ", ".join(
+        f"{n} of {units} units" if units else f"{n} linear" for units, n in kinds.items()
+    )
     count = len(model.members)
-    text = [
-        f"The model {f'mixes {count} members' if count > 1 else 'has one member'} (units: {sizes})."
-    ]
+    text = [f"The model {f'mixes {count} members' if count > 1 else 'has one member'} ({sizes})."]
     if inputs:
         start = "a third of the way into the first unseen batch"
         text.append(

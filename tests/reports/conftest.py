@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from reports.browsing import start_browser
+
+import processes
+import studies
+
+ODD_NAMES = {
+    "feed": "</script><img src=x onerror=document.title='run'>",
+    "mass": "<b>mass</b> $x$ [a](b) www.plant.invalid",
+}
+
+
+def _tune(database, data, **options):
+    small = {"trials": 40, "set": {"n_units": 20}, "workers": 1, "progress": False}
+    return studies.tune(data, storage=database, **small | options)
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    with start_browser(tmp_path_factory.mktemp("profile")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def database(tmp_path_factory):
+    return str(tmp_path_factory.mktemp("reports") / "studies.db")
+
+
+@pytest.fixture(scope="session")
+def tank(database):
+    log = processes.to_frame(processes.simulate("conic-tank", samples=600))[50:]  # past the rest
+    return _tune(database, log, inputs="inflow", outputs="level")
+
+
+@pytest.fixture(scope="session")
+def series(database):
+    """Scored from many starts, whose runs overlap."""
+    log = processes.to_frame(processes.simulate("mackey-glass", samples=800))
+    return _tune(database, log, outputs="x", horizon=40, trials=10)
+
+
+@pytest.fixture(scope="session")
+def batches(database):
+    """Dated batches, with odd names, a sparse output, and inputs that teach nothing."""
+    rng, rows, lots = np.random.default_rng(0), np.arange(60), []
+    for lot in range(12):
+        feed = np.repeat(rng.uniform(0, 2, 6), 10)
+        mass = np.cumsum(0.1 * feed) + rng.normal(0, 0.02, 60)
+        columns = {
+            "lot": f"<i>{lot}",
+            "when": pd.date_range(f"2024-01-{lot + 1:02}", periods=60, freq="20min"),
+            "feed": feed,
+            "ramp": rows / 60,
+            "still": 3.0,
+            "mass": mass,
+            "lab": np.where(rows % 6, np.nan, np.tanh(mass / 4)),
+        }
+        lots.append(pd.DataFrame(columns).rename(columns=ODD_NAMES))
+    names = {"inputs": [ODD_NAMES["feed"], "ramp", "still"], "outputs": [ODD_NAMES["mass"], "lab"]}
+    with pytest.warns(UserWarning, match="cannot"):
+        return _tune(database, pd.concat(lots), batch="lot", time="when", trials=10, **names)
+
+
+@pytest.fixture(scope="session")
+def comparison(database):
+    choices = studies.Choices(trials=12, set={"n_units": 20})
+    with studies.Runner(database, workers=1, progress=False) as runner:
+        methods = ["cmaes", "random", "mean"]
+        return studies.compare(runner, "conic-tank", methods=methods, seeds=2, choices=choices)
