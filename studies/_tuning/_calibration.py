@@ -62,7 +62,7 @@ def _margin(errors: Array) -> Array:
         if len(known := column[~np.isnan(column)]) and known.any():
             means = np.array([b.mean() for b in np.array_split(known, min(_BLOCKS, len(known)))])
             share = np.mean(means**2) / np.mean(known**2) * _WAYS / len(means)
-            margins[output] += 1.5 * np.sqrt(share)
+            margins[output] += np.sqrt(share)
     return margins
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from esn_core import Array, Model, Settings, TrainingSet
 
-from .._runner._outcome import Outcome
+from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
 from ._calibration import calibrate, calibration_folds, held_out_errors
 from ._ensemble import choose_shares
@@ -16,32 +16,31 @@ from ._method import Fitted
 from ._objective import Candidate, Objective, held_out_predictions
 from ._runs import Runs, predict
 from ._setup import Setup, fit_member
+from ._space import SWITCHES
 
 _CHOICE_ROWS = 64_000
-_RANKS, _RANKS_IN_STRUCTURE = (0, 1, 2, 4, 8, 16, 32), (0, 3, 12)
-_MOST_COPIES, _FLOPS = 5, 6e8
+_BEST, _ERAS = 6, 8
+_MOST_COPIES, _FLOPS = 3, 3e8
 
 
 def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
-    """A spread of the best trials, overall and of each structure, each on several reservoirs.
+    """The best trials, and each structure's best of each era of the search, on fresh reservoirs.
 
-    A best trial owes some of its score to luck, which fresh reservoirs average out.
+    Unlike networks make unlike errors, which averaging removes, and a search's early trials are
+    less alike than its last. Fresh reservoirs take the luck out of a best trial's score.
     """
-    trials = [trial for trial in outcome.ranked if not trial.diverged][:1000]
-    ranked = list(dict.fromkeys(objective.settings(trial.params) for trial in trials))
-    structures: dict[tuple[bool, bool], list[Settings]] = {}
-    for settings in ranked:
-        structures.setdefault((settings.feeds_back, any(settings.integrating)), []).append(settings)
-    chosen = [ranked[rank] for rank in _RANKS if rank < len(ranked)]
-    chosen += [
-        best[k] for best in structures.values() for k in _RANKS_IN_STRUCTURE if k < len(best)
-    ]
+    ranked = [trial for trial in outcome.ranked if not trial.diverged]
+    leaders: dict[tuple[int, ...], Trial] = {}
+    for trial in ranked:
+        era = _ERAS * trial.index // len(outcome.trials)
+        leaders.setdefault((era, *(trial.params.get(name, 1) for name in SWITCHES[:2])), trial)
+    trials = [*ranked[:_BEST], *(t for t in leaders.values() if t.value < ranked[0].value + 1.0)]
     found = []
-    for place, settings in enumerate(dict.fromkeys(chosen)):
+    for place, settings in enumerate(dict.fromkeys(objective.settings(t.params) for t in trials)):
         cost = objective.folds.data.n_rows * (settings.n_units + 100) ** 2
-        copies = int(np.clip(_FLOPS / cost, 2, _MOST_COPIES)) if settings.n_units else 1
-        seeds = [settings.seed + copy * (1000 * place + 1001) for copy in range(copies)]
-        found += [Candidate(replace(settings, seed=seed)) for seed in seeds]
+        copies = int(np.clip(_FLOPS / cost, 1, _MOST_COPIES)) if settings.n_units else 1
+        shifts = range(place > 0, copies + 1)  # only the very best keeps its own reservoir too
+        found += [Candidate(replace(settings, seed=settings.seed + shift)) for shift in shifts]
     return found
 
 

@@ -6,11 +6,31 @@ from functools import cached_property
 
 import numpy as np
 
-from esn_core import Array, Model, Record, Reservoir, Scaling, Settings, Training, TrainingSet
+from esn_core import (
+    Array,
+    Indices,
+    Model,
+    Record,
+    Reservoir,
+    Scaling,
+    Settings,
+    Training,
+    TrainingSet,
+)
 
 from ._runs import Predictor, Runs, gather, predict
 
-_FLOOR = 1e-30
+_BLOCKS, _EVENNESS, _FLOOR = 20, 0.02, 1e-30
+
+
+def typical_error(squares: Array) -> Array:
+    """log10 of the geometric mean, over axis 0, of blocks' mean squared errors.
+
+    A pooled error is that of a record's one hardest stretch, or of one unlucky run of a chaotic
+    series, and a search would fit itself to that. A small share of it is added to every block, so
+    that neither a blow-up nor a perfect stretch goes unweighed.
+    """
+    return np.log10(squares + _EVENNESS * squares.mean(axis=0) + _FLOOR).mean(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +39,7 @@ class Folds:
 
     Attributes:
         runs: Per fold, the runs that score a fit on the other folds.
-        per_run: Whether to weigh in the mean of the runs' log errors. On a chaotic series the
-            pooled error alone is that of one or two unlucky runs.
-        scaling: By default, zero mean and unit variance over the records.
+        per_run: Whether this is a series, whose errors are taken run by run.
     """
 
     records: Sequence[Record]
@@ -67,7 +85,7 @@ class Folds:
         return np.concatenate(pieces)
 
     def errors(self, predictions: Array | None) -> Array:
-        """Per output, log10 of the mean squared error over the output's variance."""
+        """Per output, log10 of the typical squared error over the output's variance."""
         if predictions is None:
             return np.full(self.data.n_outputs, np.inf)
         return np.array([self.error(column, k) for k, column in enumerate(predictions.T)])
@@ -82,24 +100,25 @@ class Folds:
         return np.log10(sums + 1e-300).mean(axis=1)
 
     def error(self, predictions: Array, output: int) -> float:
-        known, firsts, counts = self._cells[output]
-        if not len(firsts):
+        residuals, firsts = self.residuals(predictions, output), self.blocks[output]
+        if not len(residuals):
             return 0.0
+        sizes = np.diff(firsts, append=len(residuals))
+        return float(typical_error(np.add.reduceat(residuals**2, firsts) / sizes))
+
+    def residuals(self, predictions: Array, output: int) -> Array:
+        """An output's errors at its measured cells, over its standard deviation."""
+        errors = predictions - self.measured[:, output]
         spread = self.data.scaling.spread[self.n_inputs + output]
-        squares = ((predictions[known] - self.measured[known, output]) / spread) ** 2
-        pooled = np.log10(squares.mean() + _FLOOR)
-        if not self.per_run:
-            return float(pooled)
-        each = np.log10(np.add.reduceat(squares, firsts) / counts + _FLOOR)
-        return float(pooled + each.mean()) / 2
+        return (errors if self.data.complete else errors[~np.isnan(errors)]) / spread
 
     @cached_property
-    def _cells(self) -> list[tuple[np.ndarray | slice, np.ndarray, np.ndarray]]:
-        """Per output: its measured cells, where each run's begin among them, and their number."""
+    def blocks(self) -> list[Indices]:
+        """Per output, where each block begins among its residuals."""
         lengths = np.concatenate([run.lengths for run in self.all_runs])
-        run_of = np.repeat(np.arange(len(lengths)), lengths)
-        cells = []
+        run_of, firsts = np.repeat(np.arange(len(lengths)), lengths), []
         for known in ~np.isnan(self.measured.T):
-            _, firsts, counts = np.unique(run_of[known], return_index=True, return_counts=True)
-            cells.append((slice(None) if known.all() else known, firsts, counts))
-        return cells
+            count = int(np.clip(known.sum() // 10, 1, _BLOCKS))
+            even = np.arange(count) * known.sum() // count
+            firsts.append(np.unique(run_of[known], return_index=True)[1] if self.per_run else even)
+        return firsts

@@ -1,5 +1,6 @@
 """What a trial evaluates. Workers import this, so it must stay light."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -37,11 +38,15 @@ class Objective:
             values["input_delays"] = ()
         if not self.folds.data.from_rest:  # a few time constants of the leak
             values["settle"] = int(min(30 + 3 / max(values["leak_rate"], 1e-3), 300))
+        # A reservoir of its own for each trial, so that the search cannot fit itself to one.
+        values["seed"] = base.seed + zlib.crc32(
+            " ".join(f"{params[k]:.6g}" for k in sorted(params)).encode()
+        )
         return replace(base, **values, input_weights=tuple(weights))
 
 
 def score(objective: Objective, params: Mapping[str, Any]) -> Score:
-    """The mean over outputs of log10(MSE / variance), for free runs over the folds."""
+    """The mean over outputs of log10(typical squared error / variance), for free runs over the folds."""
     folds = objective.folds
     return score_of(folds, folds.predictions(folds.fits(objective.settings(params))))
 

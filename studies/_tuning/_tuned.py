@@ -24,7 +24,7 @@ def tuned(setup: Setup, choices: Choices) -> Method:
     objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
     sampler = choices.sampler
     if choices.sampler_name == "cmaes":
-        sampler = CMAES(population=10, step=0.13, starts=space.starts)
+        sampler = CMAES(population=10, step=0.15, starts=space.starts)
     search = Search(
         setup.name,
         space=space.ranges,
