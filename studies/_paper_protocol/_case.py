@@ -16,7 +16,7 @@ from .._tuning._runs import Runs
 from .._tuning._setup import Setup
 from .._tuning._space import Range
 from .._tuning._task import Plan, Task
-from ._fitness import NETWORK, Problem
+from ._fitness import NETWORK, Problem, scaled_mse
 
 WARMUP = 100  # section 3.1; a batch process has none, as it begins at rest
 _RIDGES = tuple(10.0**power for power in range(2, -11, -2))
@@ -91,8 +91,7 @@ def choose_ridge(case: Case, setup: Setup, seed: int) -> float:
     )
 
     def error(ridge: float) -> float:
-        predictions = folds.predictions(folds.fits(replace(middle, ridge=ridge)))
-        return float(np.mean(10 ** folds.errors(predictions)))
+        return scaled_mse(folds, folds.predictions(folds.fits(replace(middle, ridge=ridge))))
 
     with threadpool_limits(1):
         errors = {ridge: error(ridge) for ridge in _RIDGES}

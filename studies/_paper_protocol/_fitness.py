@@ -1,12 +1,13 @@
 """What a trial evaluates. Workers import this, so it must stay light."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from esn_core import Model, Settings, Training
+from esn_core import Array, Model, Settings, Training, mse
 
 from .._search import Score
 from .._tuning._folds import Folds
@@ -36,10 +37,17 @@ class Problem:
         return Model.of(Training(replace(self.base, **params), data).member(), data.scaling)
 
 
+def scaled_mse(folds: Folds, predictions: Array | None) -> float:
+    """Eq 21, over all outputs as they are scaled; infinite if the run diverged."""
+    if predictions is None:
+        return math.inf
+    spread = folds.data.scaling.spread[folds.n_inputs :]
+    return float(np.mean(mse(predictions, folds.measured) / spread**2))
+
+
 def log_mse(folds: Folds, model: Model) -> float:
-    """log10 of Eq 21, in free run, over all outputs as they are scaled."""
-    errors = folds.errors(folds.predictions(lambda fold: model))
-    return min(float(np.log10(np.mean(10**errors))), DIVERGED)
+    """log10 of a model's error in free run."""
+    return min(math.log10(scaled_mse(folds, folds.predictions(lambda fold: model))), DIVERGED)
 
 
 def train_fitness(problem: Problem, params: Mapping[str, Any]) -> Score:

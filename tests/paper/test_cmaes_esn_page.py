@@ -1,0 +1,31 @@
+import numpy as np
+
+import studies
+from studies._papers._cmaes_esn import Rerun, steps
+from studies._papers._cmaes_esn_figures import predictions_figure
+from studies._papers._cmaes_esn_tables import tables
+
+
+def test_tables_and_figures_show_each_protocols_own_results():
+    with studies.Runner(workers=1, progress=False) as runner:
+        compared = {
+            protocol: studies.compare(
+                runner, "penicillin", protocol=protocol, methods=methods, seeds=1
+            )
+            for protocol, methods in (("paper", ["fixed", "drawn"]), ("tuned", ["fixed", "mean"]))
+        }
+        results = Rerun(runner, quick=True, seeds=1).results(compared, ["fixed", "lstm"])
+    table = tables(compared)["Table 6: penicillin, unseen MSE"].set_index(["output", "method"])
+    assert table.loc["biomass", "Unoptimised ESN"].to_dict() == {
+        "published": 0.1047,
+        "paper": compared["paper"].errors("fixed", "biomass")[0],
+        "tuned": compared["tuned"].errors("fixed", "biomass")[0],
+    }
+    assert np.isnan(table.loc["biomass", "Unoptimised ESN 2"]["tuned"])
+    assert list(results) == ["Unoptimised ESN"]
+    misses = np.array(predictions_figure(results, "").data[-1].y)
+    assert np.isclose(np.mean(misses**2), table.loc["biomass", "Unoptimised ESN"]["paper"], 1e-3)
+
+
+def test_a_quick_run_keeps_to_the_papers_three_cases():
+    assert [len(steps(quick=quick)) for quick in (True, False)] == [3, 4]
