@@ -68,5 +68,5 @@ def _costs(compared: ByProtocol) -> pd.DataFrame:
     return _frame(rows, ["method", "published seconds", *ours])
 
 
-def _frame(rows: Sequence[Mapping[str, object]], columns: Sequence[str]) -> pd.DataFrame:
+def _frame(rows: Sequence[Mapping[str, object]], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows).reindex(columns=columns).dropna(axis=1, how="all")
