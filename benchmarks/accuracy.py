@@ -3,7 +3,8 @@
     python benchmarks/accuracy.py [NAME ...] [--seeds 3]
 
 Each model is tuned on the training file alone. It then sees the test inputs and the first 50 test
-outputs (a batch's first row; more, where a dead time needs them; for a series, all earlier rows), and runs free.
+outputs (a batch's first row; more, where a dead time needs them;
+for a series, all earlier rows), and runs free.
 """
 
 import argparse

@@ -9,12 +9,12 @@ from ._intervals import Intervals as Intervals
 from ._intervals import leads as leads
 from ._member import Member as Member
 from ._metrics import mse as mse
-from ._model import DivergenceWarning as DivergenceWarning
 from ._model import Model as Model
-from ._model import Run as Run
-from ._model import State as State
 from ._reservoir import Reservoir as Reservoir
 from ._reservoir import random_reservoir as random_reservoir
+from ._run import DivergenceWarning as DivergenceWarning
+from ._run import Run as Run
+from ._run import State as State
 from ._scaling import Scaling as Scaling
 from ._settings import BOUNDS as BOUNDS
 from ._settings import Settings as Settings

@@ -12,7 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from ._arrays import as_rows, check_inputs, check_outputs, is_batches, names_of
-from ._model import Model, Run, State
+from ._model import Model
+from ._run import Run, State
 from ._settings import Settings, check_setting
 from ._training import Training
 from ._training_set import UNFITTED, Record, TrainingSet
@@ -101,7 +102,7 @@ class ESN(MultiOutputMixin, RegressorMixin, BaseEstimator):
         flat = np.ndim(outputs[0]) == 1
         self.model_ = replace(model, inputs=names[0], outputs=names[1], flat=flat)
         self.n_features_in_ = data.n_inputs
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names[0] is not None:
             self.feature_names_in_ = np.array(names[0], dtype=object)
         return self

@@ -88,7 +88,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
 
 
 def _arrays(record: Any, prefix: str) -> dict[str, Any]:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name in (field.name for field in fields(record)):
         value = getattr(record, name)
         if isinstance(value, Reservoir):
@@ -111,9 +111,9 @@ def _record(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
 
 def _read(file: Any, label: str) -> Model:
     try:
+        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+            raise ValueError("too large")
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
-                raise ValueError("too large")
             return _model(arrays)
     except _NewerFormat as newer:
         raise ValueError(

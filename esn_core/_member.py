@@ -79,7 +79,7 @@ class Member:
         """Whether the arrays fit each other, so that the kernels stay within them."""
         offsets, (columns, lags, kinds) = self.reservoir.offsets, self.taps.T
         n, n_taps, width = self.reservoir.n_units, len(self.taps), n_inputs + n_outputs
-        shapes = [
+        shapes: list[tuple[np.ndarray, tuple[int, ...]]] = [
             (self.reservoir.weights, (*offsets.shape, n)),
             (self.tap_gains, (n_taps,)),
             (self.drive, (1 + n_taps, n)),

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import _kernels
 from ._arrays import as_rows, check_inputs, check_outputs, is_batches
-from ._intervals import Intervals, leads
+from ._intervals import Intervals
 from ._member import Member
+from ._run import DivergenceWarning, Run, State
 from ._scaling import Scaling
 from ._settings import check_setting
 from ._types import Array, Indices
@@ -21,65 +22,12 @@ MAX_STEPS = 100_000_000
 _FLOAT = np.dtype(float)
 
 
-class DivergenceWarning(RuntimeWarning):
-    """A free run went far beyond anything in the training data, and was held at a limit."""
-
-
-class State(NamedTuple):
-    """Where a run stopped. Pass it to `simulate` to carry on; what it holds is private."""
-
-    members: tuple[Array, ...]
-    rows: int
-    last_measured: Array
-    owner: int
-
-
-class Run:
-    """The result of `Model.simulate`.
-
-    Attributes:
-        outputs: A row per simulated row, in the data's units.
-        state: Carries the run on.
-        diverged: The first row at which the run was held at a limit, or None.
-    """
-
-    __slots__ = ("_before", "_fed", "_intervals", "diverged", "outputs", "state")
-
-    def __init__(
-        self,
-        outputs: Array,
-        state: State,
-        diverged: int | None,
-        before: State,
-        fed: np.ndarray | None,
-        intervals: Intervals | None,
-    ) -> None:
-        self.outputs, self.state, self.diverged = outputs, state, diverged
-        self._before, self._fed, self._intervals = before, fed, intervals
-
-    @property
-    def low(self) -> Array:
-        """The lower end of the 90 % interval, for a model that came from a study."""
-        return self.outputs - self._half_widths()
-
-    @property
-    def high(self) -> Array:
-        """The upper end of the 90 % interval."""
-        return self.outputs + self._half_widths()
-
-    def _half_widths(self) -> Array:
-        if self._intervals is None:
-            raise ValueError("This model has no intervals; `esn fit` and `studies.tune` add them.")
-        fed = np.zeros((len(self.outputs), len(self._before.last_measured)), dtype=bool)
-        if self._fed is not None:
-            fed[: len(self._fed)] = self._fed
-        lead = leads(fed, self._before.last_measured, self._before.rows)
-        return self._intervals.half_widths(lead).reshape(self.outputs.shape)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """One or more fitted networks, whose outputs are mixed. Each runs on its own feedback.
+
+    A member that diverges leaves the mixture from that row on. The model itself has diverged once
+    half of an output's shares are gone.
 
     Attributes:
         shares: Shape (members, outputs); each column sums to 1.
@@ -159,7 +107,8 @@ class Model:
         if type(before) is not State or before.owner != self._initial.owner:
             raise ValueError("state must be the `.state` of an earlier run of this same model.")
 
-        outputs, members, diverged = self._advance(before, rows, measured)
+        outputs, members, lost = self._advance(before, rows, measured)
+        diverged = self._mix_survivors(before, rows, measured, lost, outputs) if lost else None
         last = before.last_measured
         if fed is not None and len(fed):
             last = np.maximum(last, np.where(fed.T, before.rows + np.arange(len(fed)), -1).max(1))
@@ -171,7 +120,7 @@ class Model:
                 "trust it from there. Check that the inputs stay within their training range."
             )
             warnings.warn(message, DivergenceWarning, stacklevel=2)
-        after = State(members, before.rows + len(rows), last, before.owner)
+        after = State(members, before.rows + len(rows), last, before.owner, frozenset(lost))
         outputs = outputs.ravel() if self.flat else outputs
         return Run(outputs, after, diverged, before, fed, self.intervals)
 
@@ -202,12 +151,14 @@ class Model:
         if table.shape[1:] != self.scaling.centre.shape or horizon < 1:
             raise ValueError("Give a column for each input and output, and a horizon above 0.")
         first, shown = (0, -1) if warmup is None else (max(starts[0] - warmup, 0), int(warmup))
-        rows, starts = self.scaling.apply(table[first : starts[-1] + horizon]), starts - first
+        rows, places = self.scaling.apply(table[first : starts[-1] + horizon]), starts - first
         out, mixed = np.full((len(starts), horizon, self.n_outputs), np.nan), 0.0
         for member, shares in zip(self.members, self.shares, strict=True):
             net, initial = member.network, member.initial
-            if not _kernels.free_runs(net, initial, rows, starts, shown, bool(use_measured), out):
-                return None
+            if not _kernels.free_runs(net, initial, rows, places, shown, bool(use_measured), out):
+                if len(self.members) == 1:
+                    return None
+                return self._runs_one_by_one(table, starts, horizon, warmup, use_measured)
             mixed += out * shares
         return mixed * self.scaling.spread[self.n_inputs :] + self.scaling.centre[self.n_inputs :]
 
@@ -219,15 +170,53 @@ class Model:
 
     def _advance(
         self, state: State, rows: Array, measured: Array
-    ) -> tuple[Array, tuple[Array, ...], int | None]:
-        outputs, members, diverged = np.zeros((len(rows), self.n_outputs)), [], None
-        scaling, fresh = self.scaling.packed, not state.rows
+    ) -> tuple[Array, tuple[Array, ...], dict[int, int]]:
+        """The mixed outputs, the members' states, and the row at which each lost one diverged."""
+        outputs, members = np.zeros((len(rows), self.n_outputs)), list[Array]()
+        scaling, fresh, lost = self.scaling.packed, not state.rows, dict.fromkeys(state.lost, 0)
         for (net, shares), old in zip(self._networks, state.members):  # noqa: B905  (it is slower)
             new, row = _kernels.simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
+            if row != _kernels.STABLE:
+                lost.setdefault(len(members), row)
             members.append(new)
-            if row != _kernels.STABLE and (diverged is None or row < diverged):
-                diverged = row
-        return outputs, tuple(members), diverged
+        return outputs, tuple(members), lost
+
+    def _mix_survivors(
+        self, state: State, rows: Array, measured: Array, lost: dict[int, int], outputs: Array
+    ) -> int | None:
+        """Take lost members out of `outputs`. Returns the row from which too few are left."""
+        sums, weights = np.zeros((2, *outputs.shape))
+        for index, ((net, shares), old) in enumerate(
+            zip(self._networks, state.members, strict=True)
+        ):
+            alive, scaling = slice(lost.get(index)), self.scaling.packed
+            _kernels.simulate(
+                net, scaling, old, not state.rows, rows[alive], measured, shares, sums
+            )
+            weights[alive] += shares
+        enough = (weights > 0.5).all(axis=1)
+        changed = enough & (np.arange(len(rows)) >= min(lost.values()))
+        outputs[changed] = sums[changed] / weights[changed]
+        return None if enough.all() else int(enough.argmin())
+
+    def _runs_one_by_one(
+        self, table: Array, starts: Indices, horizon: int, warmup: int | None, use_measured: bool
+    ) -> Array | None:
+        """`free_runs` for the rare mixture that loses a member on the way."""
+        runs = np.full((len(starts), horizon, self.n_outputs), np.nan)
+        for run, start in zip(runs, starts, strict=True):
+            first = 0 if warmup is None else max(start - warmup, 0)
+            inputs, outputs = np.hsplit(table[first : start + horizon], [self.n_inputs])
+            with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
+                found = self.simulate(
+                    inputs, warmup=outputs[: None if use_measured else start - first]
+                )
+            if found.diverged is not None:
+                return None
+            run[: len(inputs) - start + first] = found.outputs.reshape(outputs.shape)[
+                start - first :
+            ]
+        return runs
 
     def _measurements(self, inputs: Any, warmup: Any, use_measured: Any) -> Any:
         if use_measured is not True:

@@ -11,7 +11,7 @@ from ._types import Array
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Per column, inputs and then outputs: scaled = (value − centre) / spread, and the range seen."""
+    """Per column, inputs first: scaled = (value − centre) / spread, and the range seen."""
 
     centre: Array
     spread: Array

@@ -11,7 +11,7 @@ from ._settings import MAX_UNITS, Settings
 from ._training_set import TrainingSet
 
 # An output has diverged this many of its training ranges beyond that range.
-_MARGIN, _INTEGRATING_MARGIN = 10.0, 1000.0
+_MARGIN, _LINEAR_MARGIN, _INTEGRATING_MARGIN = 4.0, 20.0, 1000.0
 _STREAMS_PER_COLUMN = 4096
 
 
@@ -30,7 +30,8 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
     scales = np.concatenate([[settings.bias_scale], table[:, 5]])
 
     low, high = scaling.apply(np.array([scaling.low, scaling.high]))[:, n_in:]
-    margin = np.where(integrates, _INTEGRATING_MARGIN, _MARGIN) * np.maximum(high - low, 1.0)
+    ranges = _MARGIN if reservoir.n_units else _LINEAR_MARGIN
+    margin = np.where(integrates, _INTEGRATING_MARGIN, ranges) * np.maximum(high - low, 1.0)
     past = np.zeros((depth_of(taps), n_in + n_out))
     if data.from_rest:
         past[:, n_in:] = data.first_outputs

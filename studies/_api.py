@@ -1,8 +1,8 @@
 """`esn fit` and `esn run`, from Python."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import processes
@@ -37,7 +37,7 @@ def tune(
     timeout: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    storage: str | os.PathLike[str] | None = None,
+    storage: str | Path | None = None,
     progress: bool = True,
 ) -> Result:
     """Find the model that best simulates a table's outputs from its inputs.

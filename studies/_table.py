@@ -38,7 +38,7 @@ class Table:
 
     @cached_property
     def task(self) -> Task:
-        dataset, test = self.reading.dataset, ()
+        dataset, test = self.reading.dataset, tuple[processes.Batch, ...]()
         if self.test is not None:
             tested = self._read(self.test, ()).dataset
             processes.check_sample_time(tested, dataset.sample_time)

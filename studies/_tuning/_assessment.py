@@ -35,7 +35,7 @@ def assess(setup: Setup, predictor: Predictor) -> tuple[dict[str, Any], dict[str
     predicted = run(predictor)
     arrays = {"inputs": table[:, : task.n_inputs], "measured": measured, "predicted": predicted}
     arrays |= baselines | _positions(task)
-    scores = {
+    scores: dict[str, Any] = {
         "unseen": metrics(names, predicted, measured),
         "baselines": {name: metrics(names, found, measured) for name, found in baselines.items()},
         "diverged": bool(np.isnan(predicted).any()),

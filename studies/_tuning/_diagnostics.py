@@ -73,7 +73,7 @@ def _copies(task: Task, table: Array, varying: list[int]) -> list[str]:
                 when = f"{abs(shift)} rows {'later' if shift > 0 else 'earlier'}"
                 notes.append(
                     f"Input {task.dataset.inputs[column]!r} is nearly a copy of the output "
-                    f"{name!r}{f', {when}' if shift else ''} (correlation {match.max():.4f}). If it "
-                    "is a measurement of that output, it gives the answer away: leave it out."
+                    f"{name!r}{f', {when}' if shift else ''} (correlation {match.max():.4f}). "
+                    "If it is a measurement of that output, it gives the answer away: leave it out."
                 )
     return notes

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from esn_core import Array, Model, Settings, TrainingSet
+from esn_core import Array, Model, TrainingSet
 
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner

@@ -112,7 +112,7 @@ def survey(folds: Folds) -> Survey:
 
 
 def _relevant(score: _Scores, linear: Settings) -> tuple[bool, ...]:
-    """Whether each input is of use to a small network, which also sees effects that are not linear."""
+    """Whether each input is of use to a small network, which sees nonlinear effects too."""
     n_in = len(linear.input_weights)
     if n_in < 2:
         return (True,) * n_in

@@ -46,7 +46,7 @@ class Objective:
 
 
 def score(objective: Objective, params: Mapping[str, Any]) -> Score:
-    """The mean over outputs of log10(typical squared error / variance), for free runs over the folds."""
+    """The mean over outputs of log10(typical squared error / variance), in held-out free runs."""
     folds = objective.folds
     return score_of(folds, folds.predictions(folds.fits(objective.settings(params))))
 

@@ -245,6 +245,6 @@ class Task:
                 owed[part] -= length + 1e-9
                 start = begin if self.from_rest else (begin + end - length) // 2
                 lead = min(self.warmup, start)
-                parts = np.repeat(np.int8([UNFITTED, part]), [lead, length])
+                parts = np.repeat([UNFITTED, part], [lead, length]).astype(np.int8)
                 excerpts.append(Record(record.table[start - lead : start + length], parts))
         return excerpts

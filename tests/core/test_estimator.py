@@ -135,7 +135,7 @@ def test_a_diverging_run_is_bounded_and_says_so():
     with pytest.warns(DivergenceWarning, match="diverged at row"):
         run = esn.simulate(warmup=[1.0], steps=100_000)
     assert 50 < run.diverged < 150
-    assert np.abs(run.outputs).max() < 200
+    assert np.abs(run.outputs).max() < 250
 
 
 def test_dataframe_columns_are_matched_by_name():

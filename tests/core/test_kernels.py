@@ -145,3 +145,24 @@ def test_spectral_radius_is_right_to_one_percent(n_units, in_degree):
         assert ((matrix != 0).sum(axis=1) == in_degree).all()
         exact = np.abs(np.linalg.eigvals(matrix)).max()
         assert reservoir.spectral_radius == pytest.approx(exact, rel=0.01)
+
+
+def test_a_mixture_carries_on_without_a_member_that_diverges():
+    table = plant(400)
+    training, data = train(Settings(n_units=0, ridge=1e-3), table)
+    sound = training.member()
+    readout = sound.readout.copy()
+    readout[0, 3] = 1.1  # the first output feeds itself, and grows
+    members = (sound, replace(sound, readout=readout))
+    alone = Model.of(sound, data.scaling).predict(table[:, :2])
+
+    model = Model(members, np.array([[0.9, 0.9], [0.1, 0.1]]), data.scaling)
+    first = model.simulate(table[:200, :2])
+    rest = model.simulate(table[200:, :2], state=first.state)
+    assert (first.diverged, rest.diverged) == (None, None)
+    whole = np.vstack([first.outputs, rest.outputs])
+    np.testing.assert_allclose(whole[100:], alone[100:], atol=1e-12)
+    np.testing.assert_array_equal(model.free_runs(table, [0], 400)[0], whole)
+
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        assert replace(model, shares=model.shares[::-1]).simulate(table[:, :2]).diverged < 100
