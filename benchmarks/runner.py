@@ -71,8 +71,8 @@ def stock_cost(sampler, storage, seed):
         return sphere(0, {name: trial.suggest_float(name, -5, 5) for name in SPACE})
 
     study = optuna.create_study(storage=storage, sampler=STOCK_SAMPLERS[sampler](seed=seed))
-    study.optimize(objective, n_trials=150)
-    return milliseconds_each([trial.datetime_complete for trial in study.trials[50:]])
+    study.optimize(objective, n_trials=120)
+    return milliseconds_each([trial.datetime_complete for trial in study.trials[80:]])
 
 
 def spread(values):
@@ -81,7 +81,7 @@ def spread(values):
 
 def overhead(folder):
     """Yield whether each target on the cost per trial, and on resuming, is met."""
-    print("| Sampler | Stock, ms | Ours, ms | Trials 100-1,100 | Last 1,000 | Resume, s |")
+    print("| Sampler | Stock, ms | Ours, ms | Trials 100-4,100 | Last 4,000 | Resume, s |")
     for sampler in STOCK_SAMPLERS:
         stock = [stock_cost(sampler, f"sqlite:///{folder}/stock.db", seed) for seed in SEEDS]
         short = [new_search(sampler, 1000, seed=seed) for seed in SEEDS]
@@ -90,7 +90,7 @@ def overhead(folder):
         ]
         search = new_search(sampler, LONG_STUDY)
         times = [trial.finished for trial in timed_run(search, folder / "long.db")[0].trials]
-        early, late = milliseconds_each(times[100:1100]), milliseconds_each(times[-1000:])
+        early, late = milliseconds_each(times[100:4100]), milliseconds_each(times[-4000:])
         resume = timed_run(replace(search, trials=LONG_STUDY + 1), folder / "long.db")[1]
         figures = [spread(stock), spread(ours), f"{early:.2f}", f"{late:.2f}", f"{resume:.1f}"]
         print(f"| {sampler} | {' | '.join(figures)} |")
@@ -101,13 +101,13 @@ def overhead(folder):
 
 def speed_up(folder):
     """Yield whether two workers are fast enough where evaluations are long."""
-    print("| Evaluation, ms | Trials | One worker, s | Two workers, s | Speed-up |")
+    print("| Evaluation | Trials | One worker, s | Two workers, s | Speed-up |")
     for seconds, trials in [(0.2, 80), (0.02, 300), (0.002, 1500)]:
         one, two = (
-            timed_run(new_search("cmaes", trials, seconds), folder / "workers.db", workers)[1]
+            timed_run(new_search("cmaes", trials, seconds), folder / "w.db", workers)[1]
             for workers in (1, 2)
         )
-        print(f"| {1000 * seconds:.0f} | {trials} | {one:.1f} | {two:.1f} | {one / two:.2f} |")
+        print(f"| {1000 * seconds:.0f} ms | {trials} | {one:.1f} | {two:.1f} | {one / two:.2f} |")
         if seconds >= 0.2:
             yield one / two >= 1.7
 

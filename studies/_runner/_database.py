@@ -4,12 +4,14 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+
+from studies._runner import _signals
 
 PATIENCE = 60.0  # seconds to wait for another writer
 _SQLITE_WAIT = 0.2  # SQLite cannot be interrupted while it waits, so it waits in short spells
@@ -118,7 +120,9 @@ class Database:
     @contextmanager
     def write(self, patience: float = PATIENCE) -> Iterator[sa.Connection]:
         """Give a connection in a transaction during which none of our other processes writes."""
-        with self.explained(), self._writer.connect() as connection:
+        # An interrupted SQLite statement would keep the lock, and block our last write.
+        shield = _signals.deferred() if self.path else nullcontext()
+        with shield, self.explained(), self._writer.connect() as connection:
             if self.path:
                 _when_free(lambda: _begin_sqlite(connection), patience)
             else:
@@ -161,4 +165,5 @@ def _when_free(action: Callable[[], object], patience: float = PATIENCE) -> None
         except sa.exc.OperationalError as error:
             if _sqlite_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
+            _signals.check()
             time.sleep(0.005)

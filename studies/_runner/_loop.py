@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from studies._runner import _signals
 from studies._runner._outcome import Interrupted
 from studies._runner._pools import Pool
 from studies._runner._progress import Progress, summary
@@ -36,7 +37,9 @@ class Loop:
                 self._pool.release(sitting.job)
             if self._running:
                 self._pool.stop()
+            _signals.check()
         except BaseException as error:
+            _signals.acknowledge()
             self._salvage()
             if isinstance(error, KeyboardInterrupt):
                 raise Interrupted(self._report()) from None
@@ -46,6 +49,7 @@ class Loop:
 
     def _search(self, deadline: float) -> None:
         while self._retire() and time.monotonic() < deadline:
+            _signals.check()
             self._dispatch()
             for sitting in self._active:
                 sitting.save()

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import loky
 
+from studies._runner import _signals
 from studies._runner._outcome import Interrupted, Outcome
 from studies._runner._pools import Chunk, Job, Pool, ProcessPool, ThreadPool
 from studies._runner._progress import make_progress
@@ -84,25 +84,17 @@ class Runner:
             )
         self._location, self._timeout, self._progress = storage, timeout, progress
         self._pool = _make_pool(workers, scheduler)
-        self._handles_sigterm = False
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        self._handles_sigterm = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-        )
-        if self._handles_sigterm:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        self._cleanup.enter_context(_signals.handled())
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        try:
+        with self._cleanup:
             self._pool.stop()
             if "storage" in vars(self):
                 self.storage.close()
-        finally:
-            if self._handles_sigterm:
-                signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if kind is KeyboardInterrupt:
             raise Interrupted("Interrupted. Run the same command again to resume.") from None
 
@@ -146,6 +138,7 @@ class Runner:
             with one_thread():
                 sent = 0
                 while len(results) < len(chunks):
+                    _signals.check()
                     while sent < min(len(chunks), len(results) + 2 * self._pool.workers):
                         self._pool.submit(chunks[sent])
                         sent += 1
@@ -153,6 +146,7 @@ class Runner:
                         chunk, [(result, _)] = finished
                         results[chunk.indices[0]] = result
         except BaseException:
+            _signals.acknowledge()
             self._pool.stop()
             raise
         self._pool.release(job)

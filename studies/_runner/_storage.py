@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
+from studies._runner import _signals
 from studies._runner import _tables as tables
 from studies._runner._database import PATIENCE, Database
 from studies._runner._outcome import Outcome
@@ -92,8 +93,11 @@ class Storage:
     @cached_property
     def optuna_storage(self) -> optuna.storages.RDBStorage:
         """The database as Optuna and its dashboard take it. This creates it if need be."""
-        from optuna.storages._rdb.models import BaseModel
+        with _signals.deferred():  # half-made mappers would stay broken, as in a notebook
+            from optuna.storages._rdb.models import BaseModel
 
+            BaseModel.registry.configure()
+        _signals.check()
         if not self._select(tables.schema, sa.select(tables.schema)):
             with self.database.write() as connection:  # all tables or none, and by one process
                 BaseModel.metadata.create_all(connection)
@@ -205,6 +209,7 @@ class Storage:
             tables.blobs.create(connection, checkfirst=True)
             connection.execute(sa.delete(tables.blobs).filter_by(name=name, key=key))
             connection.execute(sa.insert(tables.blobs).values(name=name, key=key, value=value))
+        _signals.check()
 
     def get(self, name: str, key: str) -> bytes | None:
         """Return what `put` kept, or None."""

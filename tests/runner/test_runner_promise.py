@@ -5,7 +5,7 @@ import random
 import signal
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import optuna
@@ -13,7 +13,9 @@ import psutil
 import pytest
 from runner.problems import SAMPLERS, calls, essence, make_search, run, stored_trials, wait_until
 
-from studies import Runner, Storage
+from studies import Interrupted, Runner, Storage
+from studies._runner._schedule import Schedule
+from studies._runner._trial_rows import BulkTrialRows
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -137,6 +139,25 @@ def test_ctrl_c_does_not_wait_for_an_evaluation(workers, launch):
     process.send_signal(signal.SIGINT)
     assert "again to resume" in process.communicate(timeout=60)[1]
     assert process.returncode == 130
+
+
+@pytest.mark.parametrize(("owner", "method"), [(Schedule, "advance"), (BulkTrialRows, "write")])
+def test_a_ctrl_c_that_python_drops_still_stops_the_search(owner, method, monkeypatch):
+    original = getattr(owner, method)
+
+    def struck(*arguments):
+        if len(calls()) > 5:
+            monkeypatch.setattr(owner, method, original)
+            with suppress(KeyboardInterrupt):  # as happens inside a finaliser
+                signal.raise_signal(signal.SIGINT)
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, method, struck)
+    with pytest.raises(Interrupted) as caught:
+        run(make_search(trials=300, pause=0.01))
+    assert f" {stored_trials()}/300 trials" in str(caught.value)
+    assert 0 < stored_trials() < 300
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_timeout_returns_what_there_is_and_the_pool_still_works():
