@@ -22,7 +22,7 @@ def committee(settings: Settings, data: TrainingSet, size: int) -> Member:
     members = [_member(settings, data, settings.seed + number) for number in range(size)]
     first, n = members[0], settings.n_units
 
-    def joined(arrays: Sequence[Array]) -> Array:
+    def joined(arrays: Sequence[np.ndarray]) -> Array:
         """Interleave the units on the last axis, and average what follows them."""
         stack = np.stack(arrays, axis=-1)
         units = stack[..., :n, :].reshape(*stack.shape[:-2], n * size)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from esn_core import Model, Settings, TrainingSet, committee, encoded_reservoir, random_reservoir
 
 from .._search import Score
@@ -34,12 +36,14 @@ class Problem:
     """The train and selection rows of a chaotic series, and the settings that networks share.
 
     Attributes:
+        guarded: Whether the fitness also charges a network for blowing up after step 84.
         members: With more than one, a trial is that many networks, fed their average output.
     """
 
     train: TrainingSet
     selection: Forecasts
     base: Settings
+    guarded: bool = False
     members: int = 1
 
     def fit(self, params: Mapping[str, Any]) -> Model:
@@ -53,7 +57,9 @@ class Problem:
 
 def forecast_fitness(problem: Problem, params: Mapping[str, Any]) -> float:
     """log10 NRMSE84 on the selection starting points."""
-    return problem.selection.log_nrmse84(problem.fit(params))
+    model, selection = problem.fit(params), problem.selection
+    error = selection.log_nrmse84(model)
+    return float(np.maximum(error, selection.log_instability(model))) if problem.guarded else error
 
 
 def held_out_fitness(data: tuple[Folds, Settings], params: Mapping[str, Any]) -> Score:

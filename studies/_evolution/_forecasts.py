@@ -15,6 +15,8 @@ from .._tuning._task import UNSEEN, Task
 NRMSE84, ERROR600, VALID_TIME = "log10_nrmse84", "log10_error600", "valid_lyapunov_times"
 WARMUP, HORIZON, LONG_HORIZON = 1000, 84, 600
 _SPACING = 100  # rows of the series for each starting point
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_GUARD_STARTS = np.array([0, 230, 520, 790])
 _THRESHOLD = 0.4  # of the series' standard deviation
 _VALID_STARTS, _VALID_REACH = 25, (6, 20)  # Lyapunov times: a cheap try, and the most counted
 
@@ -35,6 +37,16 @@ class Forecasts:
         """log10 of the RMS error at free step 84 over the series' standard deviation."""
         errors = self._errors(predictor, self._starts(HORIZON), HORIZON)[:, -1]
         return math.log10(np.sqrt(np.mean(errors**2)) / self.table.std() + 1e-300)
+
+    def log_instability(self, predictor: Predictor) -> float:
+        """The log10 NRMSE84 from which the error at step 600 would have grown, in a few runs.
+
+        That allows ten times the growth that chaos explains. A network with a tiny ridge can be
+        exact for 84 steps and then blow up, and only then is this above its `log_nrmse84`.
+        """
+        errors = self._errors(predictor, WARMUP + _GUARD_STARTS, LONG_HORIZON)[:, -1]
+        growth = 10 * math.exp(self.lyapunov_exponent * (LONG_HORIZON - HORIZON))
+        return math.log10(np.median(errors) / growth / self.table.std() + 1e-300)
 
     def log_error600(self, predictor: Predictor) -> float:
         """log10 of the mean absolute error at free step 600."""
@@ -62,8 +74,10 @@ class Forecasts:
         return {metric: by_name(outputs, [value]) for metric, value in found.items()}
 
     def _starts(self, horizon: int, count: int | None = None) -> Indices:
-        count = count or (len(self.table) - WARMUP) // _SPACING
-        return np.linspace(WARMUP, len(self.table) - horizon, count).astype(np.int64)
+        """One in each of `count` equal stretches. Even steps could lock onto the series' period."""
+        rows = len(self.table) - WARMUP
+        k = np.arange(count or rows // _SPACING)
+        return WARMUP + ((k + k * _GOLDEN % 1) * (rows - horizon) / len(k)).astype(np.int64)
 
     def _errors(self, predictor: Predictor, starts: Indices, horizon: int) -> Array:
         """Absolute errors (starts, horizon); all NaN if a run diverged."""

@@ -24,7 +24,7 @@ from ._forecasts import unlimited
 
 PAPER_TRIALS = 30 * 30
 PAPER_GA = GA(30, "tournament", tournament=5, crossover=0.5, mutation=0.1, step=0.2)
-TUNED_GA = GA(20, "tournament", tournament=5, crossover=0.5, mutation=0.2, step=0.4)
+TUNED_GA = replace(PAPER_GA, population=20)
 COMMITTEE, REFINEMENTS = 4, 1
 _PENALTY = 2.0
 
@@ -85,7 +85,7 @@ class Studies:
     ) -> Method:
         setup = experiment.setup(choices.seed)
         problem = self.case.problem(setup.task, space, choices.seed)
-        sampler = CMAES(population=10, step=0.12, starts=space.starts)
+        sampler = CMAES(population=10, step=0.08, starts=space.starts)
         search = self._search(setup, "scalar", problem, space, sampler=sampler, trials=trials)
         return self._method("scalar", setup, search, space)
 
@@ -125,7 +125,7 @@ class Studies:
             f"{setup.name}-{self.protocol}-{label}",
             space=space.ranges,
             score=forecast_fitness,
-            data=problem,
+            data=replace(problem, guarded=self.protocol == "tuned"),
             seed=problem.base.seed,
             definition=setup.definition(self.protocol),
             version=EVALUATION_VERSION,

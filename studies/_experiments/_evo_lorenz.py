@@ -28,8 +28,8 @@ _TUNED = Space(
         "feedback_scale": FloatDistribution(1.0, 40.0, log=True),
         "ridge": FloatDistribution(1e-26, 1e-6, log=True),
     },
-    {"n_units": 300, "in_degree": 10, "bias_scale": 0.0, "noise": 0.0, "refinements": 0},
-    [{"leak_rate": 0.6, "spectral_radius": 0.75, "feedback_scale": 8.0, "ridge": 1e-24}],
+    {"n_units": 500, "in_degree": 10, "bias_scale": 0.0, "noise": 0.0, "refinements": 0},
+    [{"leak_rate": 0.6, "spectral_radius": 0.6, "feedback_scale": 9.0, "ridge": 1e-24}],
 )
 CASE = Case(
     process="lorenz",
@@ -40,7 +40,7 @@ CASE = Case(
     coefficients=150,
     paper=Space({}, _PAPER),
     tuned=_TUNED,
-    trials=(120, 200),
+    trials=(80, 160),
 )
 
 DECLARED = (

@@ -21,7 +21,7 @@ _PAPER = {
     "refinements": 0,
     "smoothing": 1.0,
 }
-_START = {"leak_rate": 0.7, "spectral_radius": 0.8, "feedback_scale": 1.0, "bias_scale": 0.4}
+_START = {"leak_rate": 0.8, "spectral_radius": 0.9, "feedback_scale": 0.8, "bias_scale": 0.3}
 _TUNED = Space(
     {
         "leak_rate": FloatDistribution(0.1, 1.0),
@@ -31,8 +31,8 @@ _TUNED = Space(
         "ridge": FloatDistribution(1e-26, 1e-6, log=True),
         "smoothing": FloatDistribution(1.0, 100.0, log=True),
     },
-    {"n_units": 800, "in_degree": 10, "noise": 0.0, "refinements": 0},
-    [_START | {"ridge": 1e-20, "smoothing": 8.0}],
+    {"n_units": 1200, "in_degree": 10, "noise": 0.0, "refinements": 0},
+    [_START | {"ridge": 1e-19, "smoothing": 6.0}],
 )
 CASE = Case(
     process="mackey-glass",
@@ -43,7 +43,7 @@ CASE = Case(
     coefficients=500,
     paper=Space({}, _PAPER),
     tuned=_TUNED,
-    trials=(120, 200),
+    trials=(60, 140),
 )
 
 DECLARED = (

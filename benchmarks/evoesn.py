@@ -1,0 +1,51 @@
+"""Print the tables of docs/evoesn.md, and the `tuned` protocol's targets beside its results.
+
+python benchmarks/evoesn.py [--storage optuna.db] [--seeds 3] [--paper-trials N]
+
+The studies are stored, so the same command resumes.
+"""
+
+from argparse import ArgumentParser
+from statistics import median
+
+from studies import Runner
+from studies._evolution._forecasts import ERROR600, NRMSE84
+from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, scores, spread
+
+TARGETS = [(LORENZ, NRMSE84, -5.0), (LORENZ, ERROR600, -0.27), (MACKEY_GLASS, NRMSE84, -5.5)]
+
+
+def print_markdown(frame):
+    for cells in (frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()):
+        print("|", " | ".join(map(str, cells)), "|")
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--storage")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--paper-trials", type=int, help="a cap on the paper's 900")
+    options = parser.parse_args()
+    budget = Budget(options.seeds, {"paper": options.paper_trials})
+    with Runner(options.storage) as runner:
+        for title, make in SECTIONS.items():
+            section = make(title, budget, runner)
+            print(f"## {title}", *section.text, sep="\n\n")
+            for caption, frame in section.tables.items():
+                print(f"\n{caption}\n")
+                print_markdown(frame)
+            print()
+        print("## Targets of `tuned`, on unseen starting points\n")
+        for experiment, metric, target in TARGETS:
+            comparison = budget.compare(runner, experiment, "tuned")
+            runs = comparison.methods["ga"]
+            met = median(scores(runs, "unseen", metric)) <= target
+            print(
+                f"- {experiment} {metric}: {spread(runs, 'unseen', metric)}, at most {target}: "
+                f"{'met' if met else 'MISSED'}, in {comparison.standing('ga', 'x').seconds:.0f} s "
+                "summed over workers"
+            )
+
+
+if __name__ == "__main__":
+    main()
