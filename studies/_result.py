@@ -65,8 +65,8 @@ class Result:
     def figures(self) -> "dict[str, Figure]":
         """The report's plotly figures, where they apply.
 
-        Their names are "prediction", "horizon", "residuals", "steps: OUTPUT", "history",
-        "parameters", "importances" and "diverged".
+        Their names are "prediction", "close-up", "horizon", "residuals", "steps: OUTPUT",
+        "history", "parameters", "importances" and "diverged".
         """
         from ._reports._study import result_figures
 

@@ -14,7 +14,7 @@ from ._prediction_plot import prediction_plot
 if TYPE_CHECKING:
     from .._result import Result
 
-_CLOCKS = {"evaluation": "evaluations", "time": "seconds in evaluations, summed over workers"}
+_CLOCKS = {"evaluation": "trials", "time": "seconds in evaluations, summed over workers"}
 _CURVE_POINTS = 400
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure
+from threadpoolctl import threadpool_limits
 
 from esn_core import Array
 
@@ -55,16 +56,17 @@ def lagged_correlation(later: Array, earlier: Array, run: np.ndarray, lags: int)
     Returns:
         Shape (lags + 1, columns); NaN where a column is constant or few pairs are measured.
     """
-    both = np.ma.masked_invalid(np.column_stack([later, earlier]))
-    known, centred = ~np.ma.getmaskarray(both) * 1.0, (both - both.mean(axis=0)).filled(0.0)
-    centred[:, np.ma.filled(both.max(axis=0) == both.min(axis=0), True)] = 0
+    both = np.ma.masked_invalid(np.ascontiguousarray([later, *earlier.T]))  # a row for each
+    known = ~np.ma.getmaskarray(both) * 1.0
+    centred = (both - both.mean(axis=1, keepdims=True)).filled(0.0)
+    centred[np.ma.filled(both.max(axis=1) == both.min(axis=1), True)] = 0
     squares, found = centred**2, np.full((lags + 1, earlier.shape[1]), np.nan)
     for lag in range(min(lags + 1, len(run))):
         end = len(run) - lag
-        paired = known[lag:, 0] * (run[lag:] == run[:end])
-        scale = ((paired * squares[lag:, 0]) @ known[:end, 1:]) * (paired @ squares[:end, 1:])
-        enough = (paired @ known[:end, 1:] >= _FEWEST_PAIRS) & (scale > 0)
-        products = (paired * centred[lag:, 0]) @ centred[:end, 1:]
+        paired = known[0, lag:] * (run[lag:] == run[:end])
+        scale = (known[1:, :end] @ (paired * squares[0, lag:])) * (squares[1:, :end] @ paired)
+        enough = (known[1:, :end] @ paired >= _FEWEST_PAIRS) & (scale > 0)
+        products = centred[1:, :end] @ (paired * centred[0, lag:])
         found[lag, enough] = products[enough] / np.sqrt(scale[enough])
     return found
 
@@ -76,12 +78,16 @@ def correlations(summary: Mapping[str, Any], predictions: Mapping[str, np.ndarra
     run, driving = predictions["run"][rows], predictions["inputs"][rows]
     kinds = ["autocorrelation", "correlation with earlier inputs"][: 1 + bool(inputs)]
     panels = [f"{name}: {kind}" for name in summary["outputs"] for kind in kinds]
-    plot = Plot("What the errors are correlated with", panels, "lag in rows", columns=2)
+    title = "What the errors are correlated with"
+    if len(inputs) > _MOST_INPUTS:
+        title += f": the {_MOST_INPUTS} strongest of {len(inputs)} inputs"
+    plot = Plot(title, panels, "lag in rows", columns=2)
     found = []
     for error in errors.T:
         gap = len(error) // max(np.isfinite(error).sum(), 1)
         lags = min(max(_LAGS, 5 * gap), _MOST_LAGS, summary["horizon"] // 2)
-        found.append(lagged_correlation(error, np.column_stack([error, driving]), run, lags))
+        with threadpool_limits(1):  # on a busy machine, threads mostly wait for each other
+            found.append(lagged_correlation(error, np.column_stack([error, driving]), run, lags))
     strength = np.nan_to_num(np.abs(np.vstack(found)[:, 1:])).max(axis=0)
     strongest = np.sort(np.argsort(-strength)[:_MOST_INPUTS]).tolist()
     for output, table in enumerate(found):

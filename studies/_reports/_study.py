@@ -16,12 +16,13 @@ from .._runner._outcome import Outcome
 from .._runner._storage import Storage
 from . import _facts
 from ._figures import metric_of, prediction
+from ._prediction_plot import prediction_plot, separate_runs
 from ._residuals import correlations, error_by_horizon
 from ._responses import column_names, step_responses
 from ._search_figures import search_figures
 from ._section import Section
 
-_SHORTEST_RECIPE = 6
+_SHORTEST_RECIPE, _CLOSE_UP = 6, 500
 
 
 def result_sections(result: Result, model: Model | None = None) -> list[Section]:
@@ -100,6 +101,10 @@ def _prediction_figures(result: Result) -> dict[str, Figure]:
     """By name, the figures of the unseen runs that have something to show."""
     summary, predictions = result.summary, result.predictions
     figures = {"prediction": prediction(result)}
+    if len(rows := separate_runs(predictions)) > 4 * _CLOSE_UP:
+        first = {name: values[rows[:_CLOSE_UP]] for name, values in predictions.items()}
+        title = f"A close-up of the first {_CLOSE_UP} unseen rows"
+        figures["close-up"] = prediction_plot(summary, first, title=title).figure()
     if (
         summary["horizon"] > 1
         and np.isfinite(predictions["predicted"] - predictions["measured"]).any()

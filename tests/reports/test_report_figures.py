@@ -56,6 +56,18 @@ def test_the_prediction_figure_shows_the_stored_values(tank):
     np.testing.assert_allclose(band.y, [*stored["high"][:, 0], *stored["low"][::-1, 0]], rtol=1e-5)
 
 
+def test_a_long_series_is_thinned_with_its_peak_and_has_a_close_up(tank):
+    rows = np.arange(50_000)
+    long = {key: values[rows % len(values)] for key, values in tank.predictions.items()}
+    long |= {"row": rows + 1, "step": rows + 1}
+    long["measured"][31_415] = 99
+    figures = studies.Result(tank.summary, long, tank.storage).figures
+    [whole], [close] = (traces(figures[name], "measured") for name in ("prediction", "close-up"))
+    assert len(whole.y) < 5000
+    assert whole.y[whole.x.index(31_416)] == 99
+    assert close.x == tuple(range(1, 501))
+
+
 def test_overlapping_runs_are_drawn_apart(series):
     rows = series.predictions["row"]
     kept = rows[separate_runs(series.predictions)]
