@@ -36,7 +36,8 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
         raise ValueError(
             f"The {what} have shape {rows.shape}; give (rows,) or (rows, columns), time first."
         )
-    return np.require(rows[:, None] if rows.ndim == 1 else rows, requirements=["C", "W", "A"])
+    rows = rows[:, None] if rows.ndim == 1 else rows
+    return rows if rows.flags.carray else rows.copy()
 
 
 def refuse(bad: np.ndarray, rows: Array, what: str, advice: str) -> None:

@@ -136,7 +136,7 @@ class ESN(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise NotFittedError("This ESN is not fitted yet; call fit first.") from None
 
     def _training_set(self, inputs: list[Any], outputs: list[Any], names: Any) -> TrainingSet:
-        records, widths = [], set()
+        records, widths, seen = [], set(), np.zeros(1, dtype=bool)
         for index, (given, wanted) in enumerate(zip(inputs, outputs, strict=True)):
             of = f" of batch {index}" if len(outputs) > 1 else ""
             y = as_rows(wanted, "outputs" + of, names[1])
@@ -153,13 +153,12 @@ class ESN(MultiOutputMixin, RegressorMixin, BaseEstimator):
                     f"Batch {index} has {len(y)} rows but washout is {self.washout}; "
                     "lower washout or drop it."
                 )
+            seen = seen | ~np.isnan(y[self.washout :]).all(axis=0)
             parts = np.zeros(len(y), dtype=np.int8)
             parts[: self.washout] = UNFITTED
             records.append(Record(np.concatenate([u, y], axis=1), parts))
-        empty = np.all([np.isnan(r.table[self.washout :]).all(axis=0) for r in records], axis=0)
-        if empty.any():
-            output = empty.argmax() - u.shape[1]
-            raise ValueError(f"Output {output} (from 0) has no measured value after the washout.")
+        if not seen.all():
+            raise ValueError(f"Output {seen.argmin()} (from 0) has no value after the washout.")
         return TrainingSet(records, u.shape[1])
 
 

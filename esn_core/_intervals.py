@@ -57,19 +57,28 @@ class Intervals:
                 chosen = chosen if chosen.any() else known
                 if chosen.any():
                     at, width = _by_lead(error[chosen], np.abs(lead[chosen]), knots, not blind)
-                    beyond = np.maximum(knots / at[-1], 1) ** min(growth[output], 1)
-                    widths[blind, :, output] = np.interp(knots, at, width) * beyond
+                    along = np.interp(knots, at, width)
+                    widths[blind, :, output] = _grown(
+                        along, width[0], knots / at[-1], min(growth[output], 1)
+                    )
         return cls(knots, widths, growth, ceiling)
 
     def half_widths(self, leads: Array) -> Array:
         """Return the half-width for each cell of `leads` (rows, outputs)."""
         result = np.empty(leads.shape)
         for output, lead in enumerate(leads.T):
-            primed, blind = (np.interp(abs(lead), self.leads, w) for w in self.widths[:, :, output])
-            beyond = np.maximum(abs(lead) / self.leads[-1], 1) ** self.growth[output]
-            width = np.where(lead < 0, blind, primed)
-            result[:, output] = np.maximum(width, np.minimum(width * beyond, self.ceiling[output]))
+            blind = lead < 0
+            primed, cold = (np.interp(abs(lead), self.leads, w) for w in self.widths[:, :, output])
+            width, first = np.where(blind, cold, primed), self.widths[blind.astype(int), 0, output]
+            grown = _grown(width, first, abs(lead) / self.leads[-1], self.growth[output])
+            result[:, output] = np.maximum(width, np.minimum(grown, self.ceiling[output]))
         return result
+
+
+def _grown(width: Array, first: Array | float, ratio: Array, power: float) -> Array:
+    """Past the last lead, the part of a width that built up goes on growing; the noise does not."""
+    built_up = np.maximum(width - first, 0.2 * width)
+    return width + built_up * (np.maximum(ratio, 1) ** power - 1)
 
 
 def _by_lead(

@@ -173,7 +173,7 @@ def _advance(net: Network, state: Array, rows: Array, design: Array, noise: Arra
                     state[n + output] += net.tracking * (fed - value)
                 elif net.tracking and not collecting:
                     fed = value + net.tracking * (fed - value)
-            work[cell] = fed
+            work[cell] = fed - state[n + output]  # the offset is a disturbance, outside the loop
             if collecting:
                 design[t, width - n_out + output] = fed - base
         now += columns

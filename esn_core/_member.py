@@ -33,8 +33,9 @@ class Member:
         integrates: Shape (outputs,), 0 or 1.
         limits: Shape (outputs, 2). A run that reaches one has diverged, and is held there.
         bounds: Shape (outputs, 2). Where the output saturates, and is clipped.
-        tracking: After a measured row, offset += tracking · (measured − predicted). For an output
-            that integrates, the level moves by that much instead; with 0 it takes the measurement.
+        tracking: After a measured row, offset += tracking · (measured − predicted); y is fed back
+            without it. For an output that integrates, the level moves by that much instead, or
+            with 0 takes the measurement.
         settle: For how many steps a record's first row is held before a run begins.
         initial: The state that a run starts from: x, the offsets, and the past rows of s.
     """
@@ -72,7 +73,7 @@ class Member:
             self.tap_gains,
             in_blocks(self.drive),
             readout,
-            np.column_stack([self.integrates, self.limits, self.bounds]),
+            np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1),
         )
 
     def is_consistent(self, n_inputs: int, n_outputs: int) -> bool:

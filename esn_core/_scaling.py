@@ -25,17 +25,18 @@ class Scaling:
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
         if kind == "range":
             centre, spread = (high + low) / 2, (high - low) / 2
-        elif np.isnan(columns).any():
-            centre, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
         else:
-            centre, spread = columns.mean(axis=1), columns.std(axis=1)
+            centre = columns.sum(axis=1) / len(table)
+            spread = np.sqrt(np.square(columns - centre[:, None]).sum(axis=1) / len(table))
+            if np.isnan(centre.sum()):
+                centre, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
         varies = _varies(low, high)
         return cls(np.where(varies, centre, low), np.where(varies, spread, 1.0), low, high)
 
     @cached_property
-    def varies(self) -> Array:
-        """1 for each column that changed by more than rounding, else 0."""
-        return _varies(self.low, self.high).astype(float)
+    def varies(self) -> np.ndarray:
+        """Whether each column changed by more than rounding."""
+        return _varies(self.low, self.high)
 
     @cached_property
     def packed(self) -> Array:
@@ -46,4 +47,4 @@ class Scaling:
 
 
 def _varies(low: Array, high: Array) -> np.ndarray:
-    return high - low > 1e-14 * np.maximum(np.abs(low), np.abs(high))
+    return high - low > 1e-14 * np.abs(high)

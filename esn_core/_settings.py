@@ -51,8 +51,7 @@ class Settings:
             changes are then fed back, so the model holds at levels that it has never seen.
         smoothing: The time constant, in rows, of a low-pass filter on the regression; 1 is none.
         tracking: The share of each measured error that joins a lasting offset on the output. It
-            follows drift and laboratory values, smooths a noisy integrator's level, and
-            applies only without feedback.
+            follows drift and laboratory values, and smooths a noisy integrator's level.
         saturate: Whether to clip an output at an extreme where it was seen to saturate.
         squash: The output function is tanh: what is fed back is tanh of the readout.
         noise: The half-width of uniform noise added inside the tanh, during training only.
@@ -86,8 +85,10 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in BOUNDS:
-            if (value := getattr(self, name)) is not None or name != "direct_ridge":
+        values = vars(self)
+        for name, (low, high) in BOUNDS.items():
+            plain = type(value := values[name]) is type(low) and low <= value <= high
+            if not plain and (value is not None or name != "direct_ridge"):
                 check_setting(name, value)
         for delay in self.input_delays:
             check_setting("An input's delay", delay, (0, 100_000))

@@ -31,7 +31,7 @@ class Record:
     @cached_property
     def stretches(self) -> list[tuple[int, int, int]]:
         """(begin, end, part) for each stretch of rows in one part."""
-        edges = [0, *(np.flatnonzero(self.parts[1:] != self.parts[:-1]) + 1).tolist()]
+        edges = [0, *((self.parts[1:] != self.parts[:-1]).nonzero()[0] + 1).tolist()]
         return [(a, b, int(self.parts[a])) for a, b in pairwise([*edges, len(self.parts)])]
 
 

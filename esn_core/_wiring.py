@@ -9,6 +9,7 @@ from ._reservoir import Reservoir, random_reservoir
 from ._saturation import UNBOUNDED
 from ._settings import MAX_UNITS, Settings
 from ._training_set import TrainingSet
+from ._types import Array
 
 # An output has diverged this many of its training ranges beyond that range.
 _MARGIN, _LINEAR_MARGIN, _INTEGRATING_MARGIN = 4.0, 20.0, 1000.0
@@ -17,21 +18,16 @@ _STREAMS_PER_COLUMN = 4096
 
 def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> Member:
     """Draw the fixed weights. The readout is zero, and the initial state is at rest."""
-    n_in, n_out, scaling = data.n_inputs, data.n_outputs, data.scaling
+    n_in, n_out = data.n_inputs, data.n_outputs
     reservoir = reservoir or random_reservoir(
         int(settings.n_units), int(settings.in_degree), int(settings.seed)
     )
     integrates = np.array(settings.integrating or [False] * n_out, dtype=float)
-    table = np.array(_taps(settings, data)).reshape(-1, 6)
+    # The bias is drawn like a tap's weights, from stream 0.
+    table = np.array([(0, 0, 0, 0, 1.0, settings.bias_scale), *_taps(settings, data)])
     if len(table) > MAX_UNITS:
         raise ValueError(f"The lags make {len(table)} signals; the limit is {MAX_UNITS}.")
-    taps = np.ascontiguousarray(table[:, :3], dtype=np.int64)
-    streams = np.concatenate([[0], table[:, 3]]).astype(np.int64)
-    scales = np.concatenate([[settings.bias_scale], table[:, 5]])
-
-    low, high = scaling.apply(np.array([scaling.low, scaling.high]))[:, n_in:]
-    ranges = _MARGIN if reservoir.n_units else _LINEAR_MARGIN
-    margin = np.where(integrates, _INTEGRATING_MARGIN, ranges) * np.maximum(high - low, 1.0)
+    taps, streams = table[1:, :3].astype(np.int64), table[:, 3].astype(np.int64)
     past = np.zeros((depth_of(taps), n_in + n_out))
     if data.from_rest:
         past[:, n_in:] = data.first_outputs
@@ -41,16 +37,30 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
         gain=settings.spectral_radius / radius if radius else 0.0,
         leak_rate=settings.leak_rate,
         taps=taps,
-        tap_gains=table[:, 4].copy(),
-        drive=uniform(int(settings.seed), streams, reservoir.n_units) * scales[:, None],
+        tap_gains=table[1:, 4].copy(),
+        drive=uniform(int(settings.seed), streams, reservoir.n_units) * table[:, 5:],
         readout=np.zeros((n_out, reservoir.n_units + len(streams))),
         integrates=integrates,
-        limits=np.column_stack([low - margin, high + margin]),
-        bounds=data.bounds if settings.saturate else np.tile([-UNBOUNDED, UNBOUNDED], (n_out, 1)),
-        tracking=0.0 if settings.feeds_back else settings.tracking,
+        limits=_limits(data, integrates.tolist(), linear=not reservoir.n_units),
+        bounds=data.bounds if settings.saturate else np.array([[-UNBOUNDED, UNBOUNDED]] * n_out),
+        tracking=settings.tracking,
         settle=settings.settle,
         initial=np.concatenate([np.zeros(reservoir.n_units + n_out), past.ravel()]),
     )
+
+
+def _limits(data: TrainingSet, integrates: list[float], *, linear: bool) -> Array:
+    scaling, limits = data.scaling, []
+    for column, integrating in enumerate(integrates, data.n_inputs):
+        centre, spread = scaling.centre[column], scaling.spread[column]
+        low, high = (
+            (scaling.low[column] - centre) / spread,
+            (scaling.high[column] - centre) / spread,
+        )
+        ranges = _INTEGRATING_MARGIN if integrating else _LINEAR_MARGIN if linear else _MARGIN
+        margin = ranges * max(high - low, 1.0)
+        limits.append((low - margin, high + margin))
+    return np.array(limits)
 
 
 def _taps(settings: Settings, data: TrainingSet) -> list[tuple[float, ...]]:

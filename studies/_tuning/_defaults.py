@@ -11,21 +11,26 @@ from ._folds import Folds
 from ._linear import Survey, most_lags
 from ._objective import WEIGHT
 from ._space import Range, Space
+from ._task import Task
 
-SEARCH_ROWS = 16_000  # a longer record is searched on excerpts
 _MOST_WEIGHTS = 12
+
+
+def search_rows(task: Task) -> int:
+    """A longer record is searched on excerpts. A series gets fewer, as it often needs QR."""
+    return 5000 if task.is_series else 16_000
 
 
 def default_trials(folds: Folds) -> int:
     """More trials where they are cheap, in whole hundreds."""
-    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (3 if folds.per_run else 1)
+    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (4 if folds.per_run else 1)
     return int(np.clip(round(4e6 / cost, -2), 400, 1000))
 
 
 def default_space(folds: Folds, survey: Survey) -> Space:
     """The space, with a start for each structure that the linear survey leaves plausible."""
     n_in, n_out, n_rows = folds.n_inputs, folds.data.n_outputs, folds.data.n_rows
-    most_units = int(np.clip(n_rows // 2, 50, 400 if n_in else 800))
+    most_units = int(np.clip(n_rows // 2, 50, 400 if n_in else min(800, (1.3e9 / n_rows) ** 0.5)))
     linear = survey.best
     least_ridge = 1e-9 if n_in else 1e-22
     ranges: dict[str, Range] = {
@@ -66,7 +71,8 @@ def default_space(folds: Folds, survey: Survey) -> Space:
         "feedback": IntDistribution(0, 1),
         "tracking": FloatDistribution(1e-4, 1.0, log=True),
     }
-    start |= {"input_scale": 0.3, "input_lags": linear.input_lags, "feedback": 1, "tracking": 1e-3}
+    start |= {"input_scale": 0.3, "input_lags": linear.input_lags, "feedback": 1}
+    start["tracking"] = 0.5 if any(linear.integrating) else max(linear.tracking, 1e-3)
     if any(linear.input_delays):
         ranges["delay"], start["delay"] = IntDistribution(0, 1), 1
     open_loop = {"feedback": 0, "leak_rate": 0.15, "input_scale": 0.5, "ridge": 1e-2}
@@ -75,7 +81,7 @@ def default_space(folds: Folds, survey: Survey) -> Space:
         for number, relevant in enumerate(survey.relevant, 1):
             ranges[f"{WEIGHT}{number}"] = FloatDistribution(0.001, 1.0, log=True)
             start[f"{WEIGHT}{number}"] = 0.7 if relevant else 0.004
-    starts = [start, start | open_loop | {"integrate": 0}]
+    starts = [start, start | open_loop | {"integrate": 0, "tracking": min(start["tracking"], 0.03)}]
     if any(linear.integrating):
         starts.append(start | open_loop | {"smoothing": linear.smoothing, "tracking": 0.3})
     return Space(ranges, fixed, starts).changed({}, {})

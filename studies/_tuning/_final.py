@@ -10,6 +10,7 @@ from esn_core import Array, Model, TrainingSet
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
 from ._calibration import calibrate, calibration_folds, held_out_errors
+from ._defaults import search_rows
 from ._ensemble import choose_shares
 from ._folds import Folds
 from ._method import Fitted
@@ -18,7 +19,6 @@ from ._runs import Runs, predict
 from ._setup import Setup, fit_member
 from ._space import SWITCHES
 
-_CHOICE_ROWS = 64_000
 _BEST, _ERAS = 6, 8
 _MOST_COPIES, _FLOPS = 3, 3e8
 
@@ -46,7 +46,7 @@ def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
 
 def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> Fitted:
     """Mix the networks and the linear models by their held-out runs, and fit the mixture."""
-    task, folds = setup.task, setup.task.folds(_CHOICE_ROWS)
+    task, folds = setup.task, setup.task.folds(3 * search_rows(setup.task))
     linear = dict.fromkeys(setup.survey.per_output)
     pool = [
         *networks,

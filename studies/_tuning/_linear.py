@@ -16,7 +16,7 @@ from esn_core import Array, Settings
 from ._folds import Folds
 
 _LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
-_MOST_TAPS, _LONGEST_DELAY, _SWEEPS = 160, 1000, 3
+_MOST_TAPS, _LONGEST_DELAY, _SWEEPS, _FEW_INPUTS = 160, 1000, 3, 12
 # How far a change must lower the score, in log10 of the MSE. Dead times are many, and one will
 # look good by chance, so it must also do better in every fold. A tie goes to an integrator, which
 # holds at levels that it has not seen.
@@ -86,6 +86,7 @@ def survey(folds: Folds) -> Survey:
     )
     score(replace(best, output_lags=0))  # cannot diverge, so there is always an answer
     steps: list[Callable[[Settings], Moves]] = [
+        *[partial(_output_lags, folds)] * (not n_in),  # or a cycle would pass for an integrator
         _smoothings,
         *(partial(_integrators, output) for output in range(n_out)),
         *(partial(_omissions, column) for column in range(n_in) if n_in > 1),
@@ -142,7 +143,11 @@ def _integrators(output: int, now: Settings) -> Moves:
     change = _put(now, "integrating", output, wanted)
     for smoothing in (now.smoothing, 16.0, 1000.0):
         for lags in (0 if now.input_weights else 1, now.output_lags):
-            others = {"smoothing": smoothing, "output_lags": lags, "tracking": 0.3 * wanted}
+            others = {
+                "smoothing": smoothing,
+                "output_lags": lags,
+                "tracking": 0.3 * (wanted and not lags),
+            }
             yield change | others, _INTEGRATOR_STEP if wanted else -_INTEGRATOR_STEP
 
 
@@ -158,7 +163,8 @@ def _delays(folds: Folds, column: int, echo: int, now: Settings) -> Moves:
     longest = min(max(len(record.table) for record in folds.records) // 8, _LONGEST_DELAY)
     delayed, used = now.input_delays[column], _put(now, "input_weights", column, 1.0)
     near = {(delayed or echo) + shift for shift in (-8, -4, -2, -1, 0, 1, 2, 4)}
-    for delay in sorted({0, *near, *np.geomspace(4, max(longest, 4), 8).astype(int).tolist()}):
+    tried = {0, *near, *np.geomspace(4, max(longest, 4), 8).astype(int).tolist()}
+    for delay in sorted(tried if folds.n_inputs <= _FEW_INPUTS or delayed else {max(echo - 1, 0)}):
         if delay == 0 or 3 <= delay <= longest:
             step = _DELAY_STEP if delay and not (delayed and delay in near) else _STEP
             yield _put(now, "input_delays", column, delay) | used, step
@@ -181,7 +187,7 @@ def _input_lags(folds: Folds, now: Settings) -> Moves:
 def _ridges(now: Settings) -> Moves:
     for ridge in (1e-7, 1e-3, 0.1, 1.0, 10.0, 100.0):
         yield {"direct_ridge": ridge}, _STEP
-    for gain in () if now.feeds_back else (0.0, 0.03, 0.1, 0.3, 0.7):
+    for gain in (0.0, 0.03, 0.1, 0.3, 0.7) if now.input_weights else ():
         yield {"tracking": gain}, _STEP
 
 

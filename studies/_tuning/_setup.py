@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from esn_core import Array, Member, Model, Scaling, Training, TrainingSet
 
 from .._runner._fingerprint import fingerprint
-from ._defaults import SEARCH_ROWS
+from ._defaults import search_rows
 from ._folds import Folds
 from ._linear import Survey, survey
 from ._objective import Candidate
@@ -43,7 +43,7 @@ class Setup:
     @cached_property
     def folds(self) -> Folds:
         """What the search is scored on."""
-        return self.task.folds(SEARCH_ROWS)
+        return self.task.folds(search_rows(self.task))
 
     @cached_property
     def seen(self) -> TrainingSet:

@@ -15,7 +15,7 @@ from ._folds import Folds
 from ._horizon import natural_horizon
 from ._runs import Predictor, Runs
 
-MIN_ROWS, MIN_MEASURED = 50, 10
+MIN_ROWS, MIN_MEASURED, MAX_INPUTS, MAX_OUTPUTS = 50, 10, 500, 100
 UNSEEN = -2
 _ENOUGH_BATCHES = 4
 _STARTS = 120  # of a series, over all folds
@@ -61,6 +61,10 @@ class Task:
     def __post_init__(self) -> None:
         if self.plan.horizon is not None:
             check_setting("The horizon", self.plan.horizon, (1, math.inf))
+        if self.n_inputs > MAX_INPUTS or len(self.dataset.outputs) > MAX_OUTPUTS:
+            raise ValueError(
+                f"Tuning takes at most {MAX_INPUTS} inputs and {MAX_OUTPUTS} outputs; choose fewer."
+            )
         if (rows := sum(map(len, self.dataset.batches))) < MIN_ROWS:
             raise ValueError(f"Too few rows: there are {rows}, and tuning needs {MIN_ROWS}.")
         fitted = np.concatenate([r.table[r.parts != UNFITTED] for r in self.records()])

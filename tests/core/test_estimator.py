@@ -171,7 +171,7 @@ U, Y = plant(200)
         (lambda: small().fit([U, U[:30]], [Y, Y[:30]]), "Batch 1 has 30 rows but washout is 30"),
         (lambda: small().fit(U[:150], Y), "inputs have 150 rows but the outputs 200"),
         (lambda: small().fit(np.where(U > 0, np.nan, U), Y), "inputs hold nan in row"),
-        (lambda: small().fit(U, Y * np.nan), "no measured value"),
+        (lambda: small().fit(U, Y * np.nan), "no value after the washout"),
         (lambda: small(leak_rate=2).fit(U, Y), "leak_rate must be a number from 0 to 1, not 2"),
         (lambda: small(n_units=10**6).fit(U, Y), "n_units must be a whole number"),
         (lambda: small(feedback_scale=0).fit(None, Y), "needs feedback_scale"),

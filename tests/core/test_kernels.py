@@ -27,8 +27,10 @@ def reference(member, table, n_inputs):
         features.append(np.concatenate([x, z]))
         y = member.readout @ features[-1] + member.integrates * signals[t - 1, n_inputs:] + offset
         given = signals[t, n_inputs:]
-        offset = offset + member.tracking * np.nan_to_num(given - y)
-        signals[t, n_inputs:] = np.where(np.isnan(given), y, given)
+        surprise = np.nan_to_num(given - y)
+        offset = offset + member.tracking * surprise * (1 - member.integrates)
+        taken = np.where(member.integrates, member.tracking or 1, 1)
+        signals[t, n_inputs:] = y + taken * surprise - offset
         outputs.append(y)
     return np.array(outputs), np.array(features)
 
@@ -55,6 +57,7 @@ SETTINGS = [
     Settings(n_units=0, input_lags=2, output_lags=3, input_delays=(0, 4), ridge=1e-3),
     Settings(n_units=20, ridge=1.0, integrating=(True, False), input_weights=(1.0, 0.2)),
     Settings(n_units=50, ridge=1e-2, feedback_scale=0.0, tracking=0.3),
+    Settings(n_units=20, ridge=1.0, integrating=(False, True), tracking=0.3),
 ]
 
 

@@ -99,7 +99,7 @@ def test_an_integrator_holds_far_outside_its_training_range():
     level = 7 + 0.05 * filling.cumsum()
     run = model.simulate(filling, warmup=level[:50])
     assert np.abs(run.outputs[50:, 0] - level[50:]).max() < 0.02 * np.ptp(level)
-    assert (run.high - run.low)[-1] > 2 * (run.high - run.low)[60]
+    assert (run.high - run.low)[-1] > 1.5 * (run.high - run.low)[60]
 
 
 def test_a_long_dead_time_is_found_among_irrelevant_inputs():

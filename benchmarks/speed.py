@@ -1,0 +1,20 @@
+"""Speed beside rclib and reservoirpy, in one run. Needs the `bench` extra and a quiet machine.
+
+    python benchmarks/speed.py [networks] [studies] [simulate] [startup] [interfaces] [peak]
+
+Everything but the studies and the commands runs on one thread, ours and the peers' alike.
+"""
+
+import argparse
+import importlib
+import os
+
+PARTS = ("networks", "simulate", "peak", "studies", "startup", "interfaces")
+
+if __name__ == "__main__":
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    for part in parser.parse_args().parts or PARTS:
+        print(f"\n## {part}\n", flush=True)
+        importlib.import_module(f"timing.{part}").main()

@@ -1,0 +1,37 @@
+"""How long the commands take to answer, and the first run's compilation."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from .common import interleaved, row
+
+FIT = "fit log.csv --inputs inflow --outputs level --trials 20 --out m.esn --storage {}.db"
+
+
+def esn(line, folder, **environment):
+    command = [sys.executable, "-m", "studies", *line.split()]
+    subprocess.run(
+        command, cwd=folder, env=os.environ | environment, check=True, capture_output=True
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        esn("simulate conic-tank --samples 1000 --out log.csv", folder)
+        fits = {
+            name: lambda seed, name=name: esn(
+                FIT.format(name), folder, NUMBA_CACHE_DIR=f"{folder}/cache"
+            )
+            for name in ("first", "later")
+        }
+        fit, _ = interleaved(fits, 1)
+        lines = ("--help", "predict m.esn log.csv --out p.csv")
+        quick, _ = interleaved(
+            {line: lambda seed, line=line: esn(line, folder) for line in lines}, 5
+        )
+    row("What", "Seconds", "Target")
+    row("`esn --help`", quick[lines[0]], 0.3)
+    row("`esn predict` on 1,000 rows", quick[lines[1]], 2.5)
+    row("Compilation, in the first `esn fit`", fit["first"] - fit["later"], 20)
