@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from esn_core import Record, Scaling
 
-from .._tuning._defaults import SEARCH_ROWS
+from .._tuning._defaults import search_rows
 from .._tuning._folds import Folds
 from .._tuning._runs import Runs
 from .._tuning._setup import Setup
@@ -85,7 +85,7 @@ def choose_ridge(case: Case, setup: Setup, seed: int) -> float:
     task = case.split(setup).task
     problem = case.problem(task, seed)
     only_train = replace(task, plan=Plan(unseen=task.plan.unseen + case.selection))
-    folds = replace(only_train.folds(SEARCH_ROWS), scaling=problem.train.scaling)
+    folds = replace(only_train.folds(search_rows(only_train)), scaling=problem.train.scaling)
     middle = replace(
         problem.base, n_units=(case.least_units + 1000) // 2, leak_rate=0.5, spectral_radius=0.75
     )
