@@ -15,6 +15,7 @@ from ._reservoir import random_reservoir as random_reservoir
 from ._run import DivergenceWarning as DivergenceWarning
 from ._run import Run as Run
 from ._run import State as State
+from ._saturation import UNBOUNDED as UNBOUNDED
 from ._scaling import Scaling as Scaling
 from ._settings import BOUNDS as BOUNDS
 from ._settings import Settings as Settings

@@ -19,13 +19,14 @@ def execute(options: Namespace) -> None:
     from .._experiments._catalogue import experiments
 
     with studies.Storage(options.storage) as storage:
-        stored = storage.studies()
+        stored, comparisons = storage.studies(), studies.Comparison.names(storage)
     built_in = {
         "experiments": {name: one.description for name, one in experiments().items()},
         "processes": {name: one.description for name, one in processes.PROCESSES.items()},
     }
     if options.json:
-        print_json(built_in | {"studies": [asdict(study) for study in stored]})
+        listed = {"studies": [asdict(study) for study in stored], "comparisons": comparisons}
+        print_json(built_in | listed)
         return
     print("For `esn run`:")
     print_table(("experiment", "description"), built_in["experiments"].items())
@@ -44,3 +45,5 @@ def execute(options: Namespace) -> None:
             for s in stored
         ]
         print_table(("study", "trials", "state", "best", "score"), rows)
+    if comparisons:
+        print("\nComparisons:", *comparisons, sep="\n  ")

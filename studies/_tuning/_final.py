@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from esn_core import Array, Model, TrainingSet
+from esn_core import UNBOUNDED, Array, Model, TrainingSet
 
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
@@ -15,7 +15,7 @@ from ._ensemble import choose_shares
 from ._folds import Folds
 from ._method import Fitted
 from ._objective import Candidate, Objective, held_out_predictions
-from ._runs import Runs, predict
+from ._runs import predict
 from ._setup import Setup, fit_member
 from ._space import SWITCHES
 
@@ -51,7 +51,7 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
     pool = [
         *networks,
         *map(Candidate, linear),
-        Candidate(replace(setup.survey.best, output_lags=0)),
+        Candidate(replace(setup.survey.best, output_lags=0, integrating=())),  # cannot diverge
     ]
     predictions = runner.map(held_out_predictions, folds, pool)
     trials = calibration_folds(folds)
@@ -89,7 +89,7 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
             {"shares": shares[index].tolist(), **vars(pool[index].settings)} for index in used
         ],
     }
-    return Fitted(model, final, details, notes)
+    return Fitted(model, final, details, notes + _saturation_notes(final))
 
 
 def _shares(folds: Folds, pool: Sequence[Candidate], predictions: Sequence[Array | None]) -> Array:
@@ -107,6 +107,18 @@ def _shares(folds: Folds, pool: Sequence[Candidate], predictions: Sequence[Array
     return shares
 
 
+def _saturation_notes(model: Model) -> list[str]:
+    scaling, notes = model.scaling, []
+    for output, name in enumerate(model.outputs or ()):
+        bounds = model.members[model.shares[:, output].argmax()].bounds[output]
+        for bound, ends in zip(bounds, (scaling.low, scaling.high), strict=True):
+            if abs(bound) < UNBOUNDED:
+                value = ends[model.n_inputs + output]
+                notes.append(
+                    f"{name!r} saturates at {value:.6g}, so predictions are clipped there."
+                )
+    return notes
+
+
 def _is_stable(model: Model, folds: Folds) -> bool:
-    runs: list[Runs] = folds.all_runs
-    return predict(model, folds.tables, runs) is not None
+    return predict(model, folds.tables, folds.all_runs) is not None
