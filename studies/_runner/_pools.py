@@ -20,6 +20,8 @@ from studies._runner import _worker
 from studies._runner._worker import Function, Timed
 
 _OWNER = uuid.uuid4().hex
+# Or glibc hands each evaluation's arrays back to the system, and the next one faults them in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 WORKER_DIED = (
     "A worker died, most likely for lack of memory. Finished trials are kept: "
     "run again to resume, with fewer workers."
@@ -147,7 +149,7 @@ class ProcessPool(Pool):
                 self.workers,
                 initializer=_worker.start_worker,
                 initargs=(self._lifeline[0],),
-                env=_worker.ONE_THREAD | {"PYTHONUNBUFFERED": "1"},
+                env=_worker.ONE_THREAD | _KEEP_MEMORY | {"PYTHONUNBUFFERED": "1"},
             )
         try:
             return self._executor.submit(*call)
