@@ -1,13 +1,15 @@
-"""The baselines that need no search, as studies of one evaluation."""
+"""The baselines that need next to no search, as studies."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from optuna.distributions import IntDistribution
 
 from .._experiment import Experiment
 from .._runner._outcome import Outcome
 from .._runner._runner import Runner
+from .._samplers._settings import Points
 from .._search import Score, Search
 from .._tuning._choices import Choices
 from .._tuning._defaults import base_settings, default_space
@@ -26,28 +28,25 @@ from .._tuning._tuned import PENALTY, SCORE_NAME
 
 
 def fixed(experiment: Experiment, protocol: str, choices: Choices) -> Method:
-    """One network, with the settings that the `tuned` search would begin at."""
+    """One network: the best of the few that the `tuned` search would begin at."""
     setup = experiment.setup(choices.seed)
     space = default_space(setup.folds, setup.survey)
-    params = {**space.fixed, **space.starts[0]}
-    objective = Objective(setup.folds, base_settings(setup.survey, choices.seed), {})
-    network = Candidate(objective.settings(params))
-    data = (setup.folds, network)
-    search = baseline_search(setup, "fixed", protocol, choices, score=_held_out, data=data)
+    objective = Objective(setup.folds, base_settings(setup.survey, choices.seed), space.fixed)
+    networks = [Candidate(objective.settings(start)) for start in space.starts]
+    search = _choice(setup, "fixed", protocol, choices, networks)
 
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
-        shares = np.ones((1, setup.seen.n_outputs))
-        model = setup.model([fit_member(setup.seen, network)], shares, setup.seen.scaling)
-        return Fitted(model, model)
+        best, shares = outcome.ranked[0].params["candidate"], np.ones((1, setup.seen.n_outputs))
+        model = setup.model([fit_member(setup.seen, networks[best])], shares, setup.seen.scaling)
+        return Fitted(model, model, {"best_params": {**space.fixed, **space.starts[best]}})
 
-    return Method("fixed", protocol, setup, search, finish, params)
+    return Method("fixed", protocol, setup, search, finish)
 
 
 def linear(experiment: Experiment, protocol: str, choices: Choices) -> Method:
     """The best linear ARX model of each output, as the survey found it."""
     setup = experiment.setup(choices.seed)
-    data = (setup.folds, Candidate(setup.survey.best))
-    search = baseline_search(setup, "linear", protocol, choices, score=_held_out, data=data)
+    search = _choice(setup, "linear", protocol, choices, [Candidate(setup.survey.best)])
     kept = ("input_lags", "output_lags", "direct_ridge", "smoothing")
     params = {name: getattr(setup.survey.best, name) for name in kept}
     fitted = Fitted(setup.linear, setup.linear)
@@ -59,27 +58,47 @@ def mean(experiment: Experiment, protocol: str, choices: Choices) -> Method:
     setup = experiment.setup(choices.seed)
     predictor = Mean.of(setup.task)
     data = (setup.folds, predictor)
-    search = baseline_search(setup, "mean", protocol, choices, score=_seen, data=data)
+    search = baseline_search(setup, "mean", protocol, choices, _seen, data, [{}])
     return Method("mean", protocol, setup, search, lambda runner, outcome: Fitted(predictor))
 
 
 def baseline_search(
-    setup: Setup, name: str, protocol: str, choices: Choices, **search: Any
+    setup: Setup,
+    name: str,
+    protocol: str,
+    choices: Choices,
+    score: Callable[[Any, dict[str, Any]], Score],
+    data: Any,
+    points: Sequence[Mapping[str, int]],
 ) -> Search:
-    """A search that is scored as the networks' are. By default it is one evaluation."""
+    """A search through given points, in order, which is scored as the `tuned` networks are."""
+    values = {key: [point[key] for point in points] for key in points[0]}
     return Search(
         f"{setup.name}-{name}",
+        space={key: IntDistribution(min(found), max(found)) for key, found in values.items()},
+        score=score,
+        data=data,
+        trials=min(choices.trials or len(points), len(points)),
+        sampler=Points(points),
         seed=choices.seed,
         definition=setup.definition(protocol),
         version=EVALUATION_VERSION,
         metric=SCORE_NAME,
         penalty=PENALTY,
-        **{"space": {}, "trials": 1, **search},
     )
 
 
-def _held_out(data: tuple[Folds, Candidate], params: Mapping[str, Any]) -> Score:
-    return score_of(data[0], held_out_predictions(*data))
+def _choice(
+    setup: Setup, name: str, protocol: str, choices: Choices, candidates: Sequence[Candidate]
+) -> Search:
+    points = [{"candidate": index} for index in range(len(candidates))]
+    data = (setup.folds, candidates)
+    return baseline_search(setup, name, protocol, choices, _held_out, data, points)
+
+
+def _held_out(data: tuple[Folds, Sequence[Candidate]], params: Mapping[str, Any]) -> Score:
+    folds, candidates = data
+    return score_of(folds, held_out_predictions(folds, candidates[params["candidate"]]))
 
 
 def _seen(data: tuple[Folds, Mean], params: Mapping[str, Any]) -> Score:

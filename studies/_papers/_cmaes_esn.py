@@ -22,7 +22,8 @@ from ._cmaes_esn_tables import LABELS, ByProtocol, tables
 from ._step import Step
 
 _NEURAL = ("lstm", "fnn")
-_QUICK_TRIALS, _QUICK_NEURAL_TRIALS = 42, 1
+_TUNED = "CMA-ES, tuned"
+_QUICK_TRIALS, _QUICK_NEURAL_TRIALS = {"paper": 42, "tuned": 120}, 1
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,14 @@ class Rerun:
     quick: bool
     seeds: int
 
-    @property
-    def choices(self) -> Choices:
-        return Choices(trials=_QUICK_TRIALS if self.quick else None)
+    def choices(self, protocol: str) -> Choices:
+        return Choices(trials=_QUICK_TRIALS[protocol] if self.quick else None)
 
     def compared(self, name: str) -> dict[str, Comparison]:
         """By protocol, the paper's methods with the linear model and the mean."""
         experiment = experiment_named(name)
         methods = experiment.default_methods["paper"]
         tuned = [method for method in methods if method != "drawn"]
-        if self.quick:  # one search is enough to show `tuned`, and an LSTM is slow to compile
-            tuned = [method for method in tuned if method not in ("ga", "random", "lstm")]
         found = {"paper": self._compare(name, "paper", methods)} if experiment.published else {}
         return found | {"tuned": self._compare(name, "tuned", tuned)}
 
@@ -51,7 +49,8 @@ class Rerun:
         run = partial(compare, self.runner, name, seeds=self.seeds, protocol=protocol)
         if not self.quick:
             return run(methods=methods)
-        searches = run(methods=[m for m in methods if m not in _NEURAL], choices=self.choices)
+        rest = [method for method in methods if method not in _NEURAL]
+        searches = run(methods=rest, choices=self.choices(protocol))
         neural = [method for method in methods if method in _NEURAL]
         others = run(methods=neural, choices=Choices(trials=_QUICK_NEURAL_TRIALS))
         return replace(
@@ -65,7 +64,7 @@ class Rerun:
         """By label, the first seed's results: for the methods under `paper`, then for `tuned`."""
         wanted = [(LABELS[method], "paper", method) for method in methods]
         results = {}
-        for label, protocol, method in [*wanted, ("CMA-ES, tuned", "tuned", "cmaes")]:
+        for label, protocol, method in [*wanted, (_TUNED, "tuned", "cmaes")]:
             for one in compared[protocol].methods.get(method, ())[:1]:
                 if result := Result.find(self.runner.storage, one["study"], one["trials"]):
                     results[label] = result
@@ -82,11 +81,13 @@ class Rerun:
 
 
 def _mackey_glass(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
-    runner, points = rerun.runner, 9 if rerun.quick else 31
-    found = sweep(runner, "mackey-glass", protocol="paper", points=points, choices=rerun.choices)
+    runner, points, choices = rerun.runner, 13 if rerun.quick else 31, rerun.choices("paper")
+    found = sweep(runner, "mackey-glass", protocol="paper", points=points, choices=choices)
     search = outcome_of(runner.storage, compared["paper"].methods["cmaes"][0])
     return [
-        sweep_figure(found, "Fig 4: the error against each parameter"),
+        sweep_figure(
+            found, "Fig 4: the error against each parameter, with gaps where runs diverged"
+        ),
         parameter_means(search, title="Fig 5: fitness and parameter means of CMA-ES"),
         rerun.race(compared["paper"]),
         predictions_figure(rerun.results(compared, ("lstm", "cmaes")), "Fig 6: predictions"),
@@ -105,6 +106,7 @@ def _conic_tank(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
 def _penicillin(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
     plain = rerun.results(compared, ("lstm", "fixed"))
     optimised = rerun.results(compared, ("mean", "fixed", "cmaes"))
+    plain.pop(_TUNED, None)
     return [
         inputs_figure(optimised["CMA-ES"], "Fig 8: the inputs, which are the same in every batch"),
         predictions_figure(plain, "Figs 9 and 10: predictions of the unoptimised models"),
@@ -147,9 +149,9 @@ def _section(
 
 # Title, experiment, figures, and the seconds for a seed: at full budgets, and at reduced ones.
 _PARTS = (
-    ("Mackey-Glass", "mackey-glass", _mackey_glass, 200, 40),
+    ("Mackey-Glass", "mackey-glass", _mackey_glass, 200, 35),
     ("Conic tank", "conic-tank", _conic_tank, 100, 25),
-    ("Penicillin", "penicillin", _penicillin, 150, 45),
+    ("Penicillin", "penicillin", _penicillin, 150, 40),
     ("Penicillin with varied recipes", "penicillin-varied", None, 150, None),  # not in the paper
 )
 

@@ -89,7 +89,7 @@ def test_a_table_is_compared_with_one_budget_for_all_samplers(capsys):
     options = ["--methods", "random,fixed,linear,mean", "--sampler", "ga", "--trials", "6"]
     found = printed(capsys, "compare", *table, *options, "--seeds", "1", "--workers", "1")
     results = {name: runs[0] for name, runs in found["methods"].items()}
-    assert [one["trials"] for one in results.values()] == [6, 6, 1, 1, 1]
+    assert [results[name]["trials"] for name in ("ga", "random", "linear", "mean")] == [6, 6, 1, 1]
     assert {one["horizon"] for one in results.values()} == {40}
     for name in ("linear", "mean"):
         assert results[name]["unseen"]["mse"] == results["ga"]["baselines"][name]["mse"]
