@@ -87,10 +87,10 @@ def _note(summary: Mapping[str, Any], study: StoredStudy) -> str:
         row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})"
         for row in _facts.parameter_rows(study.record, summary["best_params"])
     }
-    errors = [line for row in _facts.error_rows(summary) for line in (*_aligned(row), "")]
     blocks = {
         "Result": [*summary["verdict"], *summary["notes"]],
-        _facts.scope(summary): errors[:-1],
+        _facts.scope(summary): _listed(_facts.error_rows(summary)),
+        "Further unseen scores": _listed(_facts.further_rows(summary)),
         "Definition": _aligned(definition | _facts.origin(summary)),
         "Best parameters": _aligned(parameters),
     }
@@ -101,6 +101,10 @@ def _note(summary: Mapping[str, Any], study: StoredStudy) -> str:
         for title, lines in blocks.items()
         if lines
     )
+
+
+def _listed(rows: _facts.Rows) -> list[str]:
+    return [line for row in rows for line in (*_aligned(row), "")][:-1]
 
 
 def _aligned(facts: Mapping[str, Any]) -> list[str]:

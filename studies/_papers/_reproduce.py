@@ -78,7 +78,7 @@ def reproduce(
 
 def _file_name(caption: str, taken: set[str]) -> str:
     """A name that no other table has, from the caption's first words."""
-    stem = name = "-".join(re.findall(r"[a-z0-9]+", caption.lower())[:8]) or "table"
+    stem = name = "-".join(re.findall(r"[a-z0-9]+", caption.lower())[:12]) or "table"
     copies = 1
     while name in taken:
         copies += 1

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._tuning._verdict import baseline_label
+from ._prediction_plot import with_unit
 
 Rows = list[dict[str, Any]]
 _STANDARD = ("mse", "rmse", "nrmse", "points", "coverage")
@@ -42,16 +43,24 @@ def error_rows(summary: Mapping[str, Any]) -> Rows:
     """For each output, the unseen error beside the baselines'. A model's `info` will do."""
     unseen, rows = summary["unseen"], []
     for name, rmse in unseen["rmse"].items():
-        row = {"output": name, "unit": summary["units"].get(name), "RMSE": rmse}
+        row = {"output": with_unit(name, summary["units"]), "RMSE": rmse}
         for baseline, errors in summary["baselines"].items():
             row[f"{baseline_label(summary, baseline)} RMSE"] = errors["rmse"][name]
         row |= {"MSE": unseen["mse"][name], "NRMSE": unseen["nrmse"][name]}
-        row |= {metric: unseen[metric].get(name) for metric in unseen if metric not in _STANDARD}
         row["measured points"] = unseen["points"][name]
         if (covered := unseen.get("coverage", {}).get(name)) is not None:
             row["within the 90 % interval"] = f"{covered:.0%}"
         rows.append(row)
     return rows
+
+
+def further_rows(summary: Mapping[str, Any]) -> Rows:
+    """For each output, the unseen scores that its experiment adds, with horizons of their own."""
+    further = {key: found for key, found in summary["unseen"].items() if key not in _STANDARD}
+    return [
+        {"output": name} | {metric: found.get(name) for metric, found in further.items()}
+        for name in (summary["unseen"]["rmse"] if further else ())
+    ]
 
 
 def parameter_rows(record: Mapping[str, Any], best: Mapping[str, Any]) -> Rows:

@@ -120,6 +120,8 @@ def verdict_section(summary: Mapping[str, Any]) -> Section:
     if not summary.get("complete", True):
         text.append("The search was cut short, so this is the best so far. Its command resumes it.")
     tables = {_facts.scope(summary): pd.DataFrame(_facts.error_rows(summary))}
+    if further := _facts.further_rows(summary):
+        tables["Further unseen scores"] = pd.DataFrame(further)
     if fed := summary.get("with_measurements"):
         errors = {
             "RMSE": fed["model"]["rmse"],
@@ -141,8 +143,7 @@ def _model_section(model: Model, recipe: Array | None) -> Section:
     sizes = ", ".join(
         f"{n} of {units} units" if units else f"{n} linear" for units, n in kinds.items()
     )
-    count = len(model.members)
-    text = [f"The model {f'mixes {count} members' if count > 1 else 'has one member'} ({sizes})."]
+    text = [f"Networks in the model: {sizes}."]
     if inputs:
         start = "a third of the way into the first unseen batch"
         text.append(

@@ -207,6 +207,14 @@ def test_a_histogram_over_decades_counts_every_finite_value():
     assert figure.layout.xaxis.title.text == "log10 MSE"
 
 
+def test_an_experiments_own_scores_are_shown(tank):
+    unseen = {**tank.summary["unseen"], "valid_time": {"level": 12.75}}
+    shown = studies.Result({**tank.summary, "unseen": unseen}, {}, tank.storage)._repr_html_()
+    assert "valid_time" in shown
+    assert "12.75" in shown
+    assert "Further" not in tank._repr_html_()
+
+
 def test_a_result_gives_its_trials_and_displays_its_verdict(tank, batches):
     assert len(tank.trials) == tank.summary["trials"]
     assert tank.trials.score.min() == tank.study.best_value
