@@ -11,7 +11,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "subject",
         metavar="STUDY_OR_COMPARISON_OR_MODEL",
-        help="a model file, or a name from `esn list` or `esn compare`; its start will do",
+        help="a model file, or a name from `esn list`; its start will do",
     )
     parser.add_argument("--out", default="report.html", metavar="FILE", help="default: report.html")
     _options.add_storage(parser)

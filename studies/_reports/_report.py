@@ -55,7 +55,7 @@ def _full_name(start: str, storage: Storage) -> str:
     if not matches:
         raise ValueError(
             f"{start!r} is no model file, and begins the name of no study or comparison in "
-            f"{storage.label}; `esn list` shows the studies, and --storage picks another database."
+            f"{storage.label}; `esn list` shows them, and --storage picks another database."
         )
     if len(matches) > 1:
         listed = "".join(f"\n  {name}" for name in matches[:_MOST_LISTED])

@@ -134,7 +134,7 @@ def test_a_response_is_unsupported_once_it_leaves_the_training_range():
 
 
 def test_inputs_that_teach_nothing_have_no_supported_response(batches):
-    figure = batches.figures["steps: lab"]
+    figure = batches.figures[f"steps: {batches.summary['outputs'][0]}"]
     assert {trace.xaxis for trace in traces(figure, "step down")} == {"x"}
     assert {"x2", "x3"} <= {trace.xaxis for trace in traces(figure, "not supported by the data")}
 
