@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 from typing import Any
@@ -14,6 +14,7 @@ from .._comparison import Comparison
 from .._evolution._forecasts import ERROR600, NRMSE84, VALID_TIME
 from .._reports._figures import convergence
 from .._reports._section import Section
+from .._runner._outcome import Outcome
 from .._runner._runner import Runner
 from .._tuning._choices import Choices
 from ._step import Step
@@ -41,7 +42,6 @@ _METHODS = {
     "fixed": "plain feedback ESN",
     "refined": "ESN-FB II",
 }
-_COMPARED = {"paper": ("ga", "fixed", "refined"), "tuned": tuple(_METHODS)}
 _LINES = {
     "Jaeger and Haas": -4.2,
     "ESN-FB II (unconfirmed)": -5.1,
@@ -60,10 +60,12 @@ class Budget:
 
     Attributes:
         trials: By protocol, in place of its default.
+        baselines: Those of `paper`, whose dense networks make ESN-FB II slow to score.
     """
 
     seeds: int
     trials: Mapping[str, int | None]
+    baselines: tuple[str, ...] = ("fixed", "refined")
 
     def compare(
         self,
@@ -98,9 +100,9 @@ class Budget:
 
 def steps(*, quick: bool, seeds: int | None = None) -> list[Step]:
     """The paper's results, by default over three seeds, or one if `quick`."""
-    trials = {"paper": 60, "tuned": 40} if quick else {}
-    budget = Budget(seeds or (1 if quick else 3), trials)
-    costs = (25, 20, 30) if quick else (270, 150, 50)
+    budget, costs = Budget(seeds or 3, {}), (270, 150, 80)
+    if quick:
+        budget, costs = Budget(seeds or 1, {"paper": 40, "tuned": 25}, ("fixed",)), (25, 20, 35)
     return [
         Step(title, cost * budget.seeds, partial(make, title, budget))
         for (title, make), cost in zip(SECTIONS.items(), costs, strict=True)
@@ -114,8 +116,7 @@ def _table_1(title: str, budget: Budget, runner: Runner) -> Section:
 def _mackey_glass(title: str, budget: Budget, runner: Runner) -> Section:
     found = _evolved(budget, runner, MACKEY_GLASS)
     outcomes = {
-        protocol: [runner.storage.outcome(one["study"]) for one in runs]
-        for protocol, runs in found[500].items()
+        protocol: [_outcome(runner, one) for one in runs] for protocol, runs in found[500].items()
     }
     figure = convergence(
         outcomes,
@@ -132,8 +133,9 @@ def _mackey_glass(title: str, budget: Budget, runner: Runner) -> Section:
 
 def _controls(title: str, budget: Budget, runner: Runner) -> Section:
     tables, text = {}, [budget.text]
+    compared = {"paper": ("ga", *budget.baselines), "tuned": tuple(_METHODS)}
     for experiment in _LENGTHS:
-        found = {p: budget.compare(runner, experiment, p, _COMPARED[p]) for p in PROTOCOLS}
+        found = {p: budget.compare(runner, experiment, p, compared[p]) for p in PROTOCOLS}
         rows = [
             {"protocol": protocol, "method": _METHODS[method]}
             | {split: spread(runs, split, NRMSE84) for split in ("selection", "unseen")}
@@ -162,6 +164,12 @@ def _evolved(budget: Budget, runner: Runner, experiment: str) -> dict[int, dict[
         }
         for length in _LENGTHS[experiment]
     }
+
+
+def _outcome(runner: Runner, summary: Mapping[str, Any]) -> Outcome:
+    """The trials that a result rests on; its study may have been extended since."""
+    outcome = runner.storage.outcome(summary["study"])
+    return replace(outcome, trials=outcome.trials[: summary["trials"]])
 
 
 def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str, pd.DataFrame]:
