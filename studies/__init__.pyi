@@ -1,3 +1,8 @@
+from ._api import run as run
+from ._api import tune as tune
+from ._compare import compare as compare
+from ._comparison import Comparison as Comparison
+from ._result import Result as Result
 from ._runner._outcome import Interrupted as Interrupted
 from ._runner._outcome import Outcome as Outcome
 from ._runner._outcome import Trial as Trial
@@ -10,10 +15,5 @@ from ._samplers._settings import GA as GA
 from ._samplers._settings import Points as Points
 from ._search import Score as Score
 from ._search import Search as Search
-from ._api import run as run
-from ._api import tune as tune
-from ._result import Result as Result
-from ._tuning._choices import Choices as Choices
-from ._compare import compare as compare
-from ._comparison import Comparison as Comparison
 from ._sweep import sweep as sweep
+from ._tuning._choices import Choices as Choices

@@ -23,7 +23,7 @@ def search_rows(task: Task) -> int:
 
 def default_trials(folds: Folds) -> int:
     """More trials where they are cheap, in whole hundreds."""
-    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (4 if folds.per_run else 1)
+    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (3 if folds.per_run else 1)
     return int(np.clip(round(4e6 / cost, -2), 400, 1000))
 
 
@@ -63,6 +63,8 @@ def default_space(folds: Folds, survey: Survey) -> Space:
         start |= {"output_lags": min(start["output_lags"], 4), "smoothing": 1.0}
         clean = {"ridge": 1e-14, "direct_ridge": 1e-10, "n_units": most_units * 2 // 3}
         starts = [start | {"direct_ridge": 0.1}, start | clean | {"integrate": 0}]
+        if survey.clean:
+            starts = [starts[1] | {"ridge": 1e-16, "smoothing": 2.0}]
         return Space(ranges, fixed, starts).changed({}, {})
 
     ranges |= {

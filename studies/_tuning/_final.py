@@ -35,6 +35,9 @@ def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
         era = _ERAS * trial.index // len(outcome.trials)
         leaders.setdefault((era, *(trial.params.get(name, 1) for name in SWITCHES[:2])), trial)
     trials = [*ranked[:_BEST], *(t for t in leaders.values() if t.value < ranked[0].value + 1.0)]
+    if objective.folds.per_run:  # over a series' many runs, a good reservoir is no luck
+        trials += ranked[: 3 * _BEST]
+        return [Candidate(s) for s in dict.fromkeys(objective.settings(t.params) for t in trials)]
     found = []
     for place, settings in enumerate(dict.fromkeys(objective.settings(t.params) for t in trials)):
         cost = objective.folds.data.n_rows * (settings.n_units + 100) ** 2

@@ -27,11 +27,16 @@ Moves = Iterator[tuple[dict[str, Any], float]]  # changes, each with the gain th
 
 @dataclass(frozen=True)
 class Survey:
-    """The best linear settings over all outputs and for each alone, and the inputs that matter."""
+    """The best linear settings over all outputs and for each alone, and the inputs that matter.
+
+    Attributes:
+        clean: Whether the data is a series with next to no noise, as a simulation gives.
+    """
 
     best: Settings
     per_output: tuple[Settings, ...]
     relevant: tuple[bool, ...]
+    clean: bool = False
 
 
 class _Scores:
@@ -109,7 +114,14 @@ def survey(folds: Folds) -> Survey:
         return min(alike, key=lambda s: score.by_output[s][output] + _DELAY_STEP * (s != best))
 
     per_output = tuple(map(best_for, range(n_out)))
-    return Survey(best, per_output, _relevant(score, best))
+    return Survey(best, per_output, _relevant(score, best), not n_in and _is_clean(folds))
+
+
+def _is_clean(folds: Folds) -> bool:
+    """Noise cannot be predicted, so a tiny error one step ahead bounds it."""
+    fed = folds.with_runs(lambda run: run.whole(use_measured=True))
+    settings = Settings(n_units=0, output_lags=most_lags(folds, folds.data.n_outputs))
+    return bool(fed.errors(fed.predictions(fed.fits(settings))).max() < -5)
 
 
 def _relevant(score: _Scores, linear: Settings) -> tuple[bool, ...]:
