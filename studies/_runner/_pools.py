@@ -20,8 +20,13 @@ from studies._runner import _worker
 from studies._runner._worker import Function, Timed
 
 _OWNER = uuid.uuid4().hex
-# Or glibc hands each evaluation's arrays back to the system, and the next one faults them in again.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+# Or loky takes large data for a leak and restarts the worker, and glibc hands each evaluation's
+# arrays back to the system, for the next one to fault in again.
+_KEEP_MEMORY = {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 WORKER_DIED = (
     "A worker died, most likely for lack of memory. Finished trials are kept: "
     "run again to resume, with fewer workers."

@@ -15,12 +15,14 @@ from ._ensemble import choose_shares
 from ._folds import Folds
 from ._method import Fitted
 from ._objective import Candidate, Objective, held_out_predictions
+from ._recovery import recovers
 from ._runs import predict
 from ._setup import Setup, fit_member
 from ._space import SWITCHES
 
 _BEST, _ERAS = 6, 8
 _MOST_COPIES, _FLOPS = 3, 3e8
+_OVER_RECOVERING = 0.5  # in log10 of the MSE
 
 
 def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
@@ -56,7 +58,7 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
         *map(Candidate, linear),
         Candidate(replace(setup.survey.best, output_lags=0, integrating=())),  # cannot diverge
     ]
-    predictions = runner.map(held_out_predictions, folds, pool)
+    predictions = _without_traps(runner, setup, folds, pool)
     trials = calibration_folds(folds)
     tested: dict[int, Array | None] = {}
     while True:  # until no member diverges, however it is started
@@ -93,6 +95,21 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
         ],
     }
     return Fitted(model, final, details, notes + _saturation_notes(final))
+
+
+def _without_traps(
+    runner: Runner, setup: Setup, folds: Folds, pool: Sequence[Candidate]
+) -> list[Array | None]:
+    """Held-out predictions, but None for networks that can get stuck outside the training range.
+
+    Those are kept if they are far better, as the plant itself may have several steady states.
+    """
+    predictions = runner.map(held_out_predictions, folds, pool)
+    safe = np.array(runner.map(recovers, setup.folds, pool))
+    errors = np.array([folds.errors(found) for found in predictions])
+    if (errors[safe].min(axis=0) > errors.min(axis=0) + _OVER_RECOVERING).any():
+        return predictions
+    return [found if passed else None for found, passed in zip(predictions, safe, strict=True)]
 
 
 def _shares(folds: Folds, pool: Sequence[Candidate], predictions: Sequence[Array | None]) -> Array:

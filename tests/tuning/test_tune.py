@@ -189,3 +189,10 @@ def test_awkward_tables_give_a_finite_model(seed):
     model = tune(frame, 6).model
     run = model.simulate(frame.filter(like="u").to_numpy(), warmup=frame[: rows - 5])
     assert np.isfinite([run.outputs, run.low, run.high]).all()
+
+
+def test_a_model_comes_back_after_leaving_its_training_range():
+    # Here the unseen levels pass the highest seen, where some of the best networks get stuck.
+    with studies.Runner(workers=1, progress=False) as runner:
+        result = studies.run("conic-tank", choices=studies.Choices(trials=42), runner=runner)
+    assert rmse(result, "level") < 0.5 * rmse(result, "level", of="linear")
