@@ -80,6 +80,5 @@ def main():
     print(f"\nGeometric mean {mean:.2f} (target 3), least {min(ratios):.2f} (target 2).")
     ours_error, *peers = np.mean(errors, axis=0)
     verdict = "as accurate" if ours_error <= min(peers) + 0.15 else "LESS ACCURATE"
-    print(
-        f"Mean log10 RMSE over {SCORED} free steps: {ours_error:.2f} against {peers[0]:.2f} and {peers[1]:.2f}: {verdict}."
-    )
+    against = " and ".join(f"{error:.2f}" for error in peers)
+    print(f"Mean log10 RMSE over {SCORED} steps: {ours_error:.2f} against {against}: {verdict}.")

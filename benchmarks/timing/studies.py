@@ -65,7 +65,7 @@ def our_study(folder, table, points):
 
 
 def time_to_reach(folder, frame, target, seed):
-    """Seconds for the least budget, doubling from 10 trials, whose unseen MSE is at most `target`."""
+    """Seconds for the least budget, doubling from 10 trials, that reaches an unseen MSE."""
     *inputs, output = frame
     third = len(frame) // 3
     seen, test = frame[: 2 * third], frame[2 * third : 3 * third]

@@ -109,6 +109,11 @@ class Runner:
     def _deadline(self) -> float:
         return time.monotonic() + (math.inf if self._timeout is None else self._timeout)
 
+    def say(self, text: str) -> None:
+        """Tell the user what takes time between searches, unless progress is off."""
+        if self._progress:
+            print(text, file=sys.stderr, flush=True)
+
     def warm(self, module_name: str) -> None:
         """Start local workers now, and have them import a module in the background."""
         self._pool.warm(module_name)

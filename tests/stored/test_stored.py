@@ -1,0 +1,37 @@
+"""What earlier releases stored still opens, whole. The samples here are never regenerated."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import esn_core
+import studies
+from studies._cli import main
+
+
+@pytest.fixture(autouse=True, params=["v1"])
+def _sample(request):
+    shutil.copytree(Path(__file__).parent / request.param, ".", dirs_exist_ok=True)
+
+
+def test_a_model_file_predicts_what_it_did():
+    assert main(["predict", "model.esn", "log.csv", "--out", "now.csv"]) == 0
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("predictions.csv"), rtol=1e-7)
+
+
+def test_studies_open_with_their_trials_results_and_comparison():
+    log, model = pd.read_csv("log.csv"), esn_core.load("model.esn")
+    with studies.Storage("studies.db") as storage:
+        name = model.info["study"]
+        result = studies.Result.find(storage, name)
+        assert len(storage.outcome(name).trials) == len(result.study.trials) == 6
+        assert result.summary["unseen"] == model.info["unseen"]
+        np.testing.assert_allclose(result.predictions["measured"][:, 0], log.level[120:])
+        np.testing.assert_array_equal(result.model.predict(log), model.predict(log))
+        (comparison,) = studies.Comparison.names(storage)
+        assert list(studies.Comparison.find(storage, comparison).methods) == ["cmaes", "linear"]
+    for subject in (name, comparison):
+        assert main(["report", subject, "--storage", "studies.db", "--out", "report.html"]) == 0
