@@ -21,11 +21,7 @@ def names_of(data: Any) -> tuple[str, ...] | None:
 def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
     """Return `data` as (rows, columns). A DataFrame's columns are picked by `names`, if given."""
     if names and (found := names_of(data)) is not None:
-        if absent := [name for name in names if name not in found]:
-            raise ValueError(
-                f"The {what} lack the column {absent[0]!r}; they have {', '.join(found)}."
-            )
-        data = data[[data.columns[found.index(name)] for name in names]]
+        data = data[[data.columns[_position(name, found, what)] for name in names]]
     try:
         if np.iscomplexobj(data):
             raise TypeError("they are complex")
@@ -38,6 +34,16 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
         )
     rows = rows[:, None] if rows.ndim == 1 else rows
     return rows if rows.flags.carray else rows.copy()
+
+
+def _position(name: str, found: Sequence[str], what: str) -> int:
+    """Where a column is. As in a file, case and stray spaces matter only if they tell two apart."""
+    if name in found:
+        return found.index(name)
+    near = [k for k, one in enumerate(found) if one.casefold().split() == name.casefold().split()]
+    if len(near) != 1:
+        raise ValueError(f"The {what} lack the column {name!r}; they have {', '.join(found)}.")
+    return near[0]
 
 
 def refuse(bad: np.ndarray, rows: Array, what: str, advice: str) -> None:

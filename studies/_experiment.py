@@ -81,4 +81,6 @@ class Experiment:
         declare = self.protocol(protocol)
         runner.warm("studies._tuning._objective")
         method = declare(runner, self, choices)
-        return conclude(runner, method, runner.run(method.search), command)
+        outcome = runner.run(method.search)
+        runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
+        return conclude(runner, method, outcome, command)

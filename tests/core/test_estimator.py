@@ -143,6 +143,9 @@ def test_dataframe_columns_are_matched_by_name():
     frame = pd.DataFrame({"a": u[:, 0], "b": np.roll(u[:, 0], 3), "y": y})
     esn = small().fit(frame[["a", "b"]], frame[["y"]])
     np.testing.assert_array_equal(esn.predict(frame[["y", "b", "a"]]), esn.predict(frame))
+    np.testing.assert_array_equal(
+        esn.predict(frame.rename(columns=" {} ".format)), esn.predict(frame)
+    )
     fed = esn.simulate(frame, use_measured=True).outputs
     np.testing.assert_array_equal(fed, esn.simulate(frame, warmup=y).outputs)
     with pytest.raises(ValueError, match="lack the column 'b'"):
