@@ -82,5 +82,6 @@ class Experiment:
         runner.warm("studies._tuning._objective")
         method = declare(runner, self, choices)
         outcome = runner.run(method.search)
-        runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
+        if outcome.trials:
+            runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
         return conclude(runner, method, outcome, command)

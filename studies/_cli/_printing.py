@@ -40,7 +40,10 @@ def print_reading(reading: "processes.Reading", file: TextIO) -> None:
     rows, batches = sum(map(len, dataset.batches)), len({b.name for b in dataset.batches})
     parts = [f"Read {rows} rows", f" in {batches} batches" * (batches > 1)]
     if dataset.sample_time:
-        parts.append(f", one every {dataset.sample_time:g} by {dataset.time_column!r}")
+        dated = any(b.time is not None and b.time.dtype.kind == "M" for b in dataset.batches)
+        parts.append(
+            f", one every {dataset.sample_time:g}{' s' * dated} by {dataset.time_column!r}"
+        )
     print("".join(parts) + ":", file=file)
     print_table(
         ("column", "role", "unit", "first", "min", "max", "measured", "bridged"),

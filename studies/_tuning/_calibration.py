@@ -10,7 +10,7 @@ from esn_core import Array, Intervals, Model, leads
 from ._folds import Folds
 from ._runs import Runs, gather
 
-_BLOCKS, _WAYS = 15, 3
+_BLOCKS, _WAYS = 20, 2  # the primed runs cover each row twice: free, and fed
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
 
@@ -48,7 +48,9 @@ def calibrate(model: Model, errors: Array, lead: Array) -> Intervals:
     growth = np.where(integrates, 1.0, 0.0 if model.n_inputs else 2.0)
     # Two independent normal values differ by less than 2.33 standard deviations nine times in ten.
     ceiling = np.where(integrates, 1e300, 2.33 * model.scaling.spread[model.n_inputs :])
-    return Intervals.calibrate(errors * _margin(errors), lead, growth, ceiling)
+    return Intervals.calibrate(
+        errors * _margin(np.where(lead > 0, errors, np.nan)), lead, growth, ceiling
+    )
 
 
 def _margin(errors: Array) -> Array:
