@@ -8,9 +8,12 @@ The studies are those of `esn reproduce`, so either command resumes the other's.
 import argparse
 from statistics import median
 
+import numpy as np
 import pandas as pd
 
+import processes
 import studies
+from studies._experiments._catalogue import experiment_named
 from studies._papers._cmaes_esn import Rerun
 from studies._papers._cmaes_esn_tables import tables
 
@@ -52,6 +55,20 @@ def targets(tuned: studies.Comparison) -> list[dict[str, object]]:
     return rows
 
 
+def penicillin_floor(batches: int = 200, draws: int = 2000) -> pd.DataFrame:
+    """The MSE of one nominal batch against the mean of eight others, over random choices."""
+    dataset, rng = processes.simulate("penicillin", batches=batches), np.random.default_rng(0)
+    outputs = np.array([batch.outputs for batch in dataset.batches])
+    chosen = (outputs[rng.choice(batches, 9, replace=False)] for _ in range(draws))
+    errors = np.array([((nine[0] - nine[1:].mean(axis=0)) ** 2).mean(axis=0) for nine in chosen])
+    published = experiment_named("penicillin").published["cmaes"].errors
+    frame = pd.DataFrame({"output": dataset.outputs})
+    frame["published"] = [published[name] for name in dataset.outputs]
+    frame[["10 %", "median", "90 %"]] = np.quantile(errors, [0.1, 0.5, 0.9], axis=0).T
+    frame["share at or below published"] = (errors <= frame["published"].to_numpy()).mean(axis=0)
+    return frame
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiments", nargs="*", default=[*TARGETS, *RELATIVE_TARGETS])
@@ -66,6 +83,8 @@ def main() -> None:
             for protocol, comparison in compared.items():
                 print(*(f"Under {protocol}, {line}\n" for line in comparison.verdict), sep="\n")
             met += targets(compared["tuned"])
+    if "penicillin" in options.experiments:
+        print("The floor on penicillin", markdown(penicillin_floor()), sep="\n\n", end="\n\n")
     print("Targets", markdown(pd.DataFrame(met)), sep="\n\n")
 
 
