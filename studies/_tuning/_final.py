@@ -10,7 +10,7 @@ from esn_core import UNBOUNDED, Array, Model, TrainingSet
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
 from ._calibration import calibrate, calibration_folds, held_out_errors
-from ._defaults import search_rows
+from ._defaults import POPULATION, search_rows
 from ._ensemble import choose_shares
 from ._folds import Folds
 from ._method import Fitted
@@ -33,9 +33,12 @@ def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
     """
     ranked = [trial for trial in outcome.ranked if not trial.diverged]
     leaders: dict[tuple[int, ...], Trial] = {}
+    size = sum(trial.generation == 0 for trial in outcome.trials)
+    islands = size // POPULATION if size > 3 * POPULATION else 1  # a few differ by their structure
     for trial in ranked:
-        era = _ERAS * trial.index // len(outcome.trials)
-        leaders.setdefault((era, *(trial.params.get(name, 1) for name in SWITCHES[:2])), trial)
+        era = max(_ERAS // islands, 3) * trial.index // len(outcome.trials)
+        structure = (trial.params.get(name, 1) for name in SWITCHES[:2])
+        leaders.setdefault((era, trial.index // POPULATION % islands, *structure), trial)
     trials = [*ranked[:_BEST], *(t for t in leaders.values() if t.value < ranked[0].value + 1.0)]
     if objective.folds.per_run:  # over a series' many runs, a good reservoir is no luck
         trials += ranked[: 3 * _BEST]

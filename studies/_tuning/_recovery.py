@@ -4,6 +4,8 @@ Feedback can give a network a false steady state just outside the range. No fold
 score shows it, and one excursion in use spoils the whole rest of a run.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from esn_core import Model, Training
@@ -24,7 +26,7 @@ def recovers(folds: Folds, candidate: Candidate) -> bool:
     forgets = n_in and not data.from_rest and not any(settings.integrating)
     if not (forgets and settings.feeds_back and settings.n_units):
         return True
-    member = Training(settings, data, candidate.reservoir).member()
+    member = Training(replace(settings, tracking=0.0), data, candidate.reservoir).member()
     model, scaling = Model.of(member, data.scaling), data.scaling
     record = max(folds.tables, key=len)[:_ROWS]
     span, ends = scaling.high - scaling.low, []

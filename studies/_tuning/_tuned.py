@@ -7,7 +7,7 @@ from .._runner._runner import Runner
 from .._samplers._settings import CMAES
 from .._search import Search
 from ._choices import Choices
-from ._defaults import base_settings, default_space, default_trials
+from ._defaults import POPULATION, base_settings, default_space, default_trials, with_more_starts
 from ._final import candidates, final_model
 from ._method import Fitted, Method
 from ._objective import EVALUATION_VERSION, Objective, score
@@ -20,11 +20,12 @@ PENALTY = 3.0
 def tuned(setup: Setup, choices: Choices) -> Method:
     """Search the networks' settings on blocked folds, then mix the best networks."""
     folds, survey = setup.folds, setup.survey
-    space = default_space(folds, survey).changed(choices.set, choices.range)
+    space = with_more_starts(default_space(folds, survey), folds, choices.seed)
+    space = space.changed(choices.set, choices.range)
     objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
     sampler = choices.sampler
     if choices.sampler_name == "cmaes":
-        sampler = CMAES(population=10, step=0.15, starts=space.starts)
+        sampler = CMAES(population=POPULATION, step=0.15, starts=space.starts)
     search = Search(
         setup.name,
         space=space.ranges,
