@@ -41,7 +41,7 @@ class Rerun:
         """By protocol, the paper's methods with the linear model and the mean."""
         experiment = experiment_named(name)
         methods = experiment.default_methods["paper"]
-        tuned = [method for method in methods if method != "drawn"]
+        tuned = [method for method in (*methods, "fixed") if method != "drawn"]
         found = {"paper": self._compare(name, "paper", methods)} if experiment.published else {}
         return found | {"tuned": self._compare(name, "tuned", tuned)}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from plotly.graph_objects import Figure
 
-from .._paper_protocol._fitness import SELECTION
+from .._paper_protocol._fitness import DIVERGED, SELECTION
 from .._reports._figures import scores
 from .._reports._plot import GREY, INK, Plot, colour
 from .._reports._prediction_plot import with_unit
@@ -20,7 +20,8 @@ def sweep_figure(found: Sweep, title: str) -> Figure:
     for panel, (name, curve) in enumerate(found.curves.items()):
         x = [trial.params[name] for trial in curve.trials]
         train = scores(curve)
-        selection = np.where(np.isnan(train), np.nan, [t.metrics[SELECTION] for t in curve.trials])
+        selection = np.array([trial.metrics[SELECTION] for trial in curve.trials])
+        selection[selection == DIVERGED] = np.nan
         for index, (label, y) in enumerate({"train": train, "selection": selection}.items()):
             plot.line(panel, label, x, y, colour(index))
             plot.dots(panel, label, x, y, colour(index))
