@@ -102,7 +102,8 @@ def measure(case, seed, storage, trials):
     )
     seconds, stored = time.perf_counter() - began, result.predictions
     if test is None:
-        runs = [stored[name] for name in ("measured", "predicted", "low", "high", "mean", "linear")]
+        runs = [stored[name] for name in ("measured", "predicted", "low", "high", "mean")]
+        runs.append(np.full_like(runs[0], np.nan))  # there is no last value before a batch
     else:
         runs = test_runs(result, train, test, columns)
     measured, predicted, low, high, mean, other = runs
@@ -119,7 +120,7 @@ def main():
     parser.add_argument("--trials", type=int)
     parser.add_argument("--verbose", action="store_true", help="print each fit's summary")
     options, available = parser.parse_args(), cases()
-    warnings.simplefilter("ignore", UserWarning)
+    warnings.simplefilter("ignore")
     print("| Data | Output | RMSE (range) | Reference | Mean | Last value | Coverage | Seconds |")
     for name in options.names or available:
         with tempfile.TemporaryDirectory() as folder:

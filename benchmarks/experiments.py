@@ -27,13 +27,16 @@ def measure(name, seed, folder):
     seconds, summary = time.perf_counter() - began, json.loads(done.stdout)
     (output,) = summary["outputs"]
 
-    # The saved model on freshly generated data, after a warm-up as long as the scored run.
+    # The saved model on 20 fresh records, after a warm-up as long as the scored run.
     model, rows = esn_core.load(f"{folder}/model.esn"), summary["horizon"]
-    (fresh,) = processes.simulate(name, seed=1000 + seed, samples=2 * rows).batches
-    run = model.simulate(fresh.inputs, warmup=fresh.outputs[:rows])
+    fresh = []
+    for other in range(1000, 1020):
+        (batch,) = processes.simulate(name, seed=other, samples=2 * rows).batches
+        run = model.simulate(batch.inputs, warmup=batch.outputs[:rows])
+        fresh.append(np.mean((run.outputs - batch.outputs)[rows:] ** 2))
     return {
         "unseen MSE": summary["unseen"]["mse"][output],
-        "MSE on fresh data": np.mean((run.outputs - fresh.outputs)[rows:] ** 2),
+        "MSE on fresh data": np.median(fresh),
         "linear model's MSE": summary["baselines"]["linear"]["mse"][output],
         "coverage": summary["unseen"]["coverage"][output],
         "seconds": seconds,

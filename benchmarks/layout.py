@@ -8,7 +8,7 @@ import numpy as np
 import processes
 from esn_core import UNFITTED, Model, Record, Reservoir, Settings, Training, TrainingSet
 
-UNITS, LINKS, SEEDS = 150, 10, 40
+UNITS, LINKS, SEEDS = 150, 10, 150
 CASES = {
     "mackey-glass": {
         "leak_rate": 0.5,

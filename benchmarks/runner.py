@@ -114,6 +114,7 @@ def speed_up(folder):
 
 def interruption(folder):
     """Yield whether Ctrl-C ends a program in time."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     path = folder / "endless.db"
     command = [sys.executable, "-c", ENDLESS_SEARCH, path]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:

@@ -67,13 +67,13 @@ class Member:
             float(self.leak_rate),
             float(self.gain),
             float(self.tracking),
-            self.reservoir.offsets,
+            np.ascontiguousarray(self.reservoir.offsets, np.int64),
             blocks,
-            self.taps,
-            self.tap_gains,
+            np.ascontiguousarray(self.taps, np.int64),
+            np.ascontiguousarray(self.tap_gains, float),
             in_blocks(self.drive),
             readout,
-            np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1),
+            np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1).copy(),
         )
 
     def is_consistent(self, n_inputs: int, n_outputs: int) -> bool:

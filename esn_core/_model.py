@@ -1,12 +1,13 @@
 """A fitted model, and its runs."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import numba
 import numpy as np
 
 from . import _kernels
@@ -20,6 +21,7 @@ from ._types import Array, Indices
 
 MAX_STEPS = 100_000_000
 _FLOAT = np.dtype(float)
+_simulate: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,7 +113,8 @@ class Model:
         diverged = self._mix_survivors(before, rows, measured, lost, outputs) if lost else None
         last = before.last_measured
         if fed is not None and len(fed):
-            last = np.maximum(last, np.where(fed.T, before.rows + np.arange(len(fed)), -1).max(1))
+            latest = before.rows + len(fed) - 1 - fed[::-1].argmax(axis=0)
+            last = np.where(fed.any(axis=0), latest, last)
             if not before.rows:  # the start settled on row 0's outputs, which row 0 must not see
                 outputs[0] = self._advance(before, rows[:1], self._unmeasured)[0][0]
         if diverged is not None:
@@ -120,7 +123,13 @@ class Model:
                 "trust it from there. Check that the inputs stay within their training range."
             )
             warnings.warn(message, DivergenceWarning, stacklevel=2)
-        after = State(members, before.rows + len(rows), last, before.owner, frozenset(lost))
+        after = State(
+            members,
+            before.rows + len(rows),
+            last,
+            before.owner,
+            frozenset(lost) if lost else before.lost,
+        )
         outputs = outputs.ravel() if self.flat else outputs
         return Run(outputs, after, diverged, before, fed, self.intervals)
 
@@ -172,10 +181,12 @@ class Model:
         self, state: State, rows: Array, measured: Array
     ) -> tuple[Array, tuple[Array, ...], dict[int, int]]:
         """The mixed outputs, the members' states, and the row at which each lost one diverged."""
-        outputs, members = np.zeros((len(rows), self.n_outputs)), list[Array]()
-        scaling, fresh, lost = self.scaling.packed, not state.rows, dict.fromkeys(state.lost, 0)
+        outputs, simulate = np.zeros((len(rows), self.n_outputs)), _simulate or _bind(self)
+        scaling, fresh = self.scaling.packed, not state.rows
+        members: list[Array] = []
+        lost = dict.fromkeys(state.lost, 0) if state.lost else {}
         for (net, shares), old in zip(self._networks, state.members):  # noqa: B905  (it is slower)
-            new, row = _kernels.simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
+            new, row = simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
             if row != _kernels.STABLE:
                 lost.setdefault(len(members), row)
             members.append(new)
@@ -272,5 +283,17 @@ class Model:
     @cached_property
     def _initial(self) -> State:
         owner = hash(tuple((len(m.initial), float(m.readout.sum())) for m in self.members))
-        states = tuple(member.initial for member in self.members)
+        states = tuple(np.array(member.initial, float) for member in self.members)
         return State(states, 0, np.full(self.n_outputs, -1.0), owner)
+
+
+def _bind(model: Model) -> Callable[..., Any]:
+    """Keep the kernel's compiled entry point, since numba's dispatch costs as much as a step.
+
+    It does not check how arrays are laid out, which is why `Model._rows` does.
+    """
+    global _simulate
+    (net, shares), table = model._networks[0], model._unmeasured
+    arguments = (net, table, shares, True, table, table, shares, table)
+    _simulate = _kernels.simulate.compile(tuple(map(numba.typeof, arguments)))
+    return _simulate

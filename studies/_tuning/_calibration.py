@@ -14,14 +14,20 @@ _BLOCKS, _WAYS = 20, 2  # the primed runs cover each row twice: free, and fed
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
 
+def long_run(folds: Folds, run: Runs) -> Runs:
+    """The same stretch in primed free runs, as long as users make them."""
+    whole = run.whole(use_measured=False)
+    if not folds.per_run:
+        return whole
+    longer = min(_SERIES_REACH * run.horizon, whole.horizon)
+    return replace(run, starts=run.starts[::2], horizon=longer, use_measured=False)
+
+
 def calibration_folds(folds: Folds) -> Folds:
     """The same folds, run in each way that a user may: primed, from no measurement, and fed."""
 
     def ways(run: Runs) -> list[Runs]:
-        primed, fed = run.whole(use_measured=False), run.whole(use_measured=True)
-        if folds.per_run:
-            longer = min(_SERIES_REACH * run.horizon, primed.horizon)
-            primed = replace(run, starts=run.starts[::2], horizon=longer, use_measured=False)
+        primed, fed = long_run(folds, run), run.whole(use_measured=True)
         starts = primed.starts[:1] * (run.warmup is not None or folds.per_run)
         return [primed, fed, replace(primed, starts=starts, warmup=0)]
 

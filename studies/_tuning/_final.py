@@ -9,16 +9,16 @@ from esn_core import UNBOUNDED, Array, Model, TrainingSet
 
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
-from ._calibration import calibrate, calibration_folds, held_out_errors
+from ._calibration import calibrate, calibration_folds, held_out_errors, long_run
 from ._defaults import POPULATION, search_rows
 from ._ensemble import choose_shares
 from ._folds import Folds
 from ._method import Fitted
 from ._objective import Candidate, Objective, held_out_predictions
 from ._recovery import recovers
-from ._runs import predict
 from ._setup import Setup, fit_member
 from ._space import SWITCHES
+from ._vetting import without_strays
 
 _BEST, _ERAS = 6, 8
 _MOST_COPIES, _FLOPS = 3, 3e8
@@ -81,14 +81,16 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
     def mixed(found: Sequence[Array | None] | dict[int, Array | None]) -> Array:
         return np.sum([found[index] * shares[index] for index in used], axis=0)
 
+    checks = folds.with_runs(lambda run: long_run(folds, run))
     model = fit(setup.seen)
+    model = without_strays(runner, model, checks) or model  # or else the unseen score shows it
     errors, lead = held_out_errors(trials, mixed(tested))
     model = replace(model, intervals=calibrate(model, errors, lead))
     final, notes = model, []
     if not task.test:
         refit = fit(TrainingSet(task.records(with_unseen=True), task.n_inputs))
-        if _is_stable(refit, folds):
-            final = replace(refit, intervals=model.intervals)
+        if sound := without_strays(runner, refit, checks):
+            final = replace(sound, intervals=model.intervals)
         else:
             notes.append("A refit on all rows diverged, so the saved model omits the unseen rows.")
     details = {
@@ -141,7 +143,3 @@ def _saturation_notes(model: Model) -> list[str]:
                     f"{name!r} saturates at {value:.6g}, so predictions are clipped there."
                 )
     return notes
-
-
-def _is_stable(model: Model, folds: Folds) -> bool:
-    return predict(model, folds.tables, folds.all_runs) is not None

@@ -1,5 +1,7 @@
 """`studies.tune` on small simulated plants, each with one trait that real logs have."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from scipy.signal import lfilter
 import esn_core
 import processes
 import studies
+from studies._table import Table
+from studies._tuning._vetting import without_strays
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -196,3 +200,19 @@ def test_a_model_comes_back_after_leaving_its_training_range():
     with studies.Runner(workers=1, progress=False) as runner:
         result = studies.run("conic-tank", choices=studies.Choices(trials=42), runner=runner)
     assert rmse(result, "level") < 0.5 * rmse(result, "level", of="linear")
+
+
+def test_a_refitted_network_that_goes_astray_is_dropped(log):
+    setup = Table(data=log, inputs="u", outputs="y").experiment().setup(0)
+    sound = setup.linear.members[0]
+    stray = replace(sound, readout=sound.readout * 0 + 3)
+
+    def vetted(*members):
+        model = setup.model(members, np.full((3, 1), 1 / 3), setup.linear.scaling)
+        return without_strays(runner, model, setup.folds)
+
+    with studies.Runner(workers=1) as runner:
+        np.testing.assert_allclose(
+            vetted(sound, stray, sound).predict(log), setup.linear.predict(log)
+        )
+        assert vetted(stray, stray, sound) is None
