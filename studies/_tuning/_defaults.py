@@ -116,7 +116,7 @@ def with_more_starts(space: Space, folds: Folds, seed: int) -> Space:
         drawn = {k: np.exp(generator.uniform(*np.log(ends))) for k, ends in _USUAL.items()}
         drawn = {k: round(v) if k.endswith("_lags") else float(v) for k, v in drawn.items()}
         plain = {"n_units": min(100, starts[0]["n_units"]), "integrate": 0, "tracking": 1e-3}
-        starts.append(starts[0] | drawn | plain)
+        starts.append({**starts[0], **drawn, **plain})
     return replace(space, starts=starts)
 
 
