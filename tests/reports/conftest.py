@@ -31,7 +31,7 @@ def database(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tank(database):
     log = processes.to_frame(processes.simulate("conic-tank", samples=600))[50:]  # past the rest
-    return _tune(database, log, inputs="inflow", outputs="level")
+    return _tune(database, log, inputs="inflow", outputs="level", trials=160)  # two generations
 
 
 @pytest.fixture(scope="session")

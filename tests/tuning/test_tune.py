@@ -69,7 +69,7 @@ def test_unseen_rows_choose_nothing_but_teach_the_saved_model(log):
 
 
 def test_test_data_is_never_learned_from(log):
-    first, second = (tune(log[:700], 20, test=test) for test in (log[700:], 2 * log[700:]))
+    first, second = (tune(log[:700], 20, test=test) for test in (log[700:], log[700:] + [0, 0.2]))
     np.testing.assert_array_equal(first.model.predict(log), second.model.predict(log))
     assert rmse(first) < rmse(second)
     with pytest.raises(ValueError, match="repeats the training data"):
@@ -109,7 +109,7 @@ def test_an_integrator_holds_far_outside_its_training_range():
 def test_a_long_dead_time_is_found_among_irrelevant_inputs():
     inputs = {f"u{k}": steps(1600, k) for k in range(4)}
     frame = pd.DataFrame(inputs | {"y": lag(np.roll(np.tanh(2 * inputs["u2"]), 70)) + noise(1600)})
-    result = tune(frame)
+    result = tune(frame, 150)  # three generations of its five populations
     assert rmse(result) < 0.04
     assert result.model.info["warmup"] >= 70
 
