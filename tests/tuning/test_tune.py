@@ -69,7 +69,8 @@ def test_unseen_rows_choose_nothing_but_teach_the_saved_model(log):
 
 
 def test_test_data_is_never_learned_from(log):
-    first, second = (tune(log[:700], 20, test=test) for test in (log[700:], log[700:] + [0, 0.2]))
+    tests = log[700:], log[700:].eval("y = y + 0.2")
+    first, second = (tune(log[:700], 20, test=test) for test in tests)
     np.testing.assert_array_equal(first.model.predict(log), second.model.predict(log))
     assert rmse(first) < rmse(second)
     with pytest.raises(ValueError, match="repeats the training data"):
