@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from esn_core import Array, Intervals, Model, leads
+from esn_core import UNBOUNDED, Array, Intervals, Model, leads
 
 from ._folds import Folds
-from ._runs import Runs, gather
+from ._runs import Runs
 
 _BLOCKS, _WAYS = 20, 2  # the primed runs cover each row twice: free, and fed
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
@@ -53,7 +53,7 @@ def calibrate(model: Model, errors: Array, lead: Array) -> Intervals:
     integrates = sum(m.integrates * s for m, s in zip(model.members, model.shares, strict=True))
     growth = np.where(integrates, 1.0, 0.0 if model.n_inputs else 2.0)
     # Two independent normal values differ by less than 2.33 standard deviations nine times in ten.
-    ceiling = np.where(integrates, 1e300, 2.33 * model.scaling.spread[model.n_inputs :])
+    ceiling = np.where(integrates, UNBOUNDED, 2.33 * model.scaling.spread[model.n_inputs :])
     return Intervals.calibrate(
         errors * _margin(np.where(lead > 0, errors, np.nan)), lead, growth, ceiling
     )
@@ -76,5 +76,4 @@ def _margin(errors: Array) -> Array:
 
 def held_out_errors(folds: Folds, predictions: Array) -> tuple[Array, Array]:
     """The errors of `predictions` over the folds' runs, and their leads."""
-    measured = gather(folds.tables, folds.all_runs)[:, folds.n_inputs :]
-    return predictions - measured, leads_of(folds.tables, folds.all_runs, folds.n_inputs)
+    return predictions - folds.measured, leads_of(folds.tables, folds.all_runs, folds.n_inputs)
