@@ -15,7 +15,8 @@ from ._network import Array, Encoding, Network, Record, check_counts, feed_back
 
 LANE, MAX_LANES = 500, 16  # An epoch reads at most this many stretches of this many rows.
 WASHOUT = 20
-WINDOW, WINDOWS, UPDATES = 40, 16, 4  # rows a window, windows an update, updates an epoch
+WINDOW, WINDOWS = 40, 16  # rows a window, windows an update
+BRIEF, LONG = 4, 40  # updates an epoch
 CHECK_EVERY = 5
 INSTALL = "The LSTM needs JAX and optax; install them with: pip install 'esn-studies[lstm]'"
 
@@ -70,6 +71,7 @@ def fit_lstm(
     seed: int,
     horizon: int = 1,
     epochs: int = 200,
+    updates: int = BRIEF,
     learning_rate: float | None = None,
     tuned: bool = False,
 ) -> Network:
@@ -82,7 +84,8 @@ def fit_lstm(
         horizon: Above 1, all but the first fifth of the epochs train on free runs of this many
             rows. At 1 the measurements are fed back throughout. Neither always wins.
             Validation is in free run either way.
-        epochs: The number of rounds of `UPDATES` updates, whatever the record's length.
+        epochs: The number of rounds of `updates` updates, whatever the record's length.
+        updates: `BRIEF` is enough to reach the noise of most logs. A clean one gains from `LONG`.
         learning_rate: Adam's rate at the start: by default 0.005, or 0.02 if ``tuned``.
         tuned: Learn each output's change from the row before, if outputs are fed back, and lower
             the rate along a cosine. Otherwise it is divided by 5 after 100 epochs, as in the paper.
@@ -90,7 +93,7 @@ def fit_lstm(
     Raises:
         ImportError: If the ``lstm`` extra is not installed.
     """
-    check_counts(hidden=hidden, horizon=horizon, epochs=epochs)
+    check_counts(hidden=hidden, horizon=horizon, epochs=epochs, updates=updates)
     rates = learning_rates(learning_rate, epochs, tuned=tuned)
     begin, train_epoch, score = _compiled()
     encoding, rng = Encoding.learn(train, input_lags, output_lags), np.random.default_rng(seed)
@@ -103,7 +106,7 @@ def fit_lstm(
     cell = best = _first_weights(encoding, hidden, rng, changes=tuned and output_lags > 0)
     moments, lowest = begin(cell), math.inf
     for epoch, rate in enumerate(rates, start=1):
-        sample = _draw(lanes, (UPDATES, WINDOWS), window, rng)
+        sample = _draw(lanes, (updates, WINDOWS), window, rng)
         cell, moments = train_epoch(cell, moments, *sample, free and epoch > epochs / 5, rate)
         if check is None:
             best = cell

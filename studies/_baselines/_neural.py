@@ -10,9 +10,10 @@ from .._tuning._choices import Choices
 from .._tuning._method import Fitted, Method
 from .._tuning._setup import Setup
 from ._fitting import Design, fit, score
-from ._lstm import WINDOW
+from ._lstm import BRIEF, LONG, WINDOW
 from ._simple import baseline_search
 
+Point = Mapping[str, int]
 _SELECTION = 0.2  # of the rows that are not unseen
 _SIZES = {"fnn": (6, 16), "lstm": (12, 32)}
 _MOST_SIGNALS = 32  # lagged inputs, and again lagged outputs
@@ -35,13 +36,21 @@ def tuned_neural(kind: str, experiment: Experiment, protocol: str, choices: Choi
     # The likeliest come first, for a capped budget. A series needs lags to reveal its state.
     choices_of_lags = dict.fromkeys([(1, 1), many] if task.n_inputs else [many, (1, 1)])
     small, large = _SIZES[kind]
-    points = [
+    points: list[Point] = [
         {"hidden": size, "input_lags": lags[0], "output_lags": lags[1], "horizon": horizon}
         for size, horizon in ((small, WINDOW), (large, WINDOW), (large, 1))
         for lags in choices_of_lags
     ]
+    if kind == "lstm":
+        points = with_long_training(points, points[len(choices_of_lags) :: len(choices_of_lags)])
     design = Design(kind, choices.seed, tuned=True, delays=linear.input_delays)
     return neural_study(setup, protocol, choices, design, points)
+
+
+def with_long_training(points: Sequence[Point], again: Sequence[Point]) -> list[Point]:
+    """An LSTM's candidates: all the points briefly, and then some of them at length."""
+    lengths = ((points, BRIEF), (again, LONG))
+    return [{**point, "updates": updates} for chosen, updates in lengths for point in chosen]
 
 
 def neural_study(
@@ -49,7 +58,7 @@ def neural_study(
     protocol: str,
     choices: Choices,
     design: Design,
-    points: Sequence[Mapping[str, int]],
+    points: Sequence[Point],
 ) -> Method:
     """Evaluate the points on a setup with a selection split, and keep the best."""
     data = (setup.folds, design)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from .._baselines._fitting import Design
-from .._baselines._neural import neural_study
+from .._baselines._neural import Point, neural_study, with_long_training
 from .._experiment import Experiment, Protocol, Published, tuned_protocol
 from .._runner._runner import Runner
 from .._tuning._choices import Choices
@@ -44,7 +44,7 @@ def case_study(
 def _neural(
     case: Case, kind: str, runner: Runner, experiment: Experiment, choices: Choices
 ) -> Method:
-    """The inputs of Eq 34 to 39, with only the size left to choose."""
+    """The inputs of Eq 34 to 39, with only the size and the training's length left to choose."""
     if choices.set or choices.range or choices.coefficients:
         raise ValueError(
             f"The paper's {kind} takes no --set, --range or --coefficients; "
@@ -52,10 +52,12 @@ def _neural(
         )
     lags = (case.lstm_lags if kind == "lstm" else 1) * case.feedback
     design = Design(kind, choices.seed, tuned=False, separate=not case.feedback)
-    points = [
+    points: list[Point] = [
         {"hidden": size, "input_lags": 1, "output_lags": lags, "horizon": 1}
         for size in _SIZES[kind]
     ]
+    if kind == "lstm":  # the paper does not say how long it trained
+        points = with_long_training(points, points)
     return neural_study(
         case.split(experiment.setup(choices.seed)), "paper", choices, design, points
     )

@@ -5,6 +5,8 @@ from scipy.signal import lfilter
 
 import studies
 from studies._baselines._fitting import Design, fit
+from studies._baselines._lstm import BRIEF, LONG
+from studies._compare import _declare
 from studies._experiments._catalogue import experiment_named
 from studies._table import Table
 
@@ -60,3 +62,12 @@ def test_a_tuned_network_learns_a_nonlinear_plant_with_dead_time(runner, method)
     )
     assert found.errors(method, "y")[0] < 0.3 * found.errors("linear", "y")[0]
     assert runner.storage.outcome(found.studies[method][0]).complete
+
+
+@pytest.mark.parametrize(("protocol", "brief"), [("paper", 2), ("tuned", 6)])
+def test_an_lstm_study_ends_with_long_trainings(runner, protocol, brief):
+    method = _declare(runner, experiment_named("mackey-glass"), protocol, "lstm", studies.Choices())
+    points = method.search.sampler.points
+    assert [point["updates"] for point in points] == [BRIEF] * brief + [LONG] * 2
+    assert all({**point, "updates": BRIEF} in points for point in points)
+    assert len({(point["hidden"], point["horizon"]) for point in points[brief:]}) == 2

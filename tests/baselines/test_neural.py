@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from studies._baselines import _fnn
 from studies._baselines._fnn import Perceptron, cut, fit_fnn, jacobian, residuals
-from studies._baselines._lstm import WASHOUT, _draw, _lanes, fit_lstm, learning_rates
+from studies._baselines._lstm import BRIEF, LONG, WASHOUT, _draw, _lanes, fit_lstm, learning_rates
 from studies._baselines._network import Encoding, Network
 
 SHAPE = {"hidden": 6, "input_lags": 1, "output_lags": 1, "seed": 0}
@@ -88,6 +88,15 @@ def test_paper_lstm_remembers_from_the_start_of_unequal_batches():
     batches = [record(seed, rows) for seed, rows in enumerate([150, 100, 120, 5])]
     network = fit_lstm(batches, [], **SHAPE | {"output_lags": 0})
     assert free_run_error(network, warmup=0) < 0.15  # A static map has an error of about 0.7.
+
+
+def test_more_updates_fit_a_clean_record_better():
+    pytest.importorskip("optax")
+    brief, long = (
+        free_run_error(fit_lstm([record(0)], [], **SHAPE, epochs=20, updates=updates, tuned=True))
+        for updates in (BRIEF, LONG)
+    )
+    assert long < brief / 2
 
 
 def test_lstm_windows_cover_the_record_but_never_start_unprimed():
