@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from esn_core import UNBOUNDED, Array, Model, TrainingSet
+from esn_core import UNBOUNDED, Array, Member, Model, Settings, TrainingSet
 
 from .._runner._outcome import Outcome, Trial
 from .._runner._runner import Runner
@@ -74,8 +74,11 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
             break
         predictions = [None if i in unstable else found for i, found in enumerate(predictions)]
 
+    settings: dict[Member, Settings] = {}
+
     def fit(data: TrainingSet) -> Model:
         members = runner.map(fit_member, data, [pool[index] for index in used])
+        settings.update(zip(members, (pool[index].settings for index in used), strict=True))
         return setup.model(members, shares[used], data.scaling)
 
     def mixed(found: Sequence[Array | None] | dict[int, Array | None]) -> Array:
@@ -96,7 +99,8 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
     details = {
         "selection_score": float(folds.errors(mixed(predictions)).mean()),
         "members": [
-            {"shares": shares[index].tolist(), **vars(pool[index].settings)} for index in used
+            {"shares": share.tolist(), **vars(settings[member])}
+            for member, share in zip(model.members, model.shares, strict=True)
         ],
     }
     return Fitted(model, final, details, notes + _saturation_notes(final))

@@ -217,3 +217,14 @@ def test_a_refitted_network_that_goes_astray_is_dropped(log):
             vetted(sound, stray, sound).predict(log), setup.linear.predict(log)
         )
         assert vetted(stray, stray, sound) is None
+
+
+def test_the_summary_omits_a_dropped_network(log, monkeypatch):
+    def only_the_last(runner, model, folds):
+        assert len(model.members) > 1
+        return replace(model, members=model.members[-1:], shares=np.ones((1, 1)))
+
+    monkeypatch.setattr("studies._tuning._final.without_strays", only_the_last)
+    result = tune(log)
+    [listed], [member] = result.summary["members"], result.model.members
+    assert (listed["shares"], listed["leak_rate"]) == ([1.0], member.leak_rate)
