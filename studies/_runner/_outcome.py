@@ -54,7 +54,7 @@ class Outcome:
         trials: In slot order, and cut to the budget. An incomplete study may have gaps.
         complete: Whether the search reached its budget or its stopping rule.
         seconds: Wall time spent searching, over all sittings. Studies that share a pool share
-            its time.
+            its time. Trials beyond the budget take their share with them.
         record: What defines the study; see `Search.record`.
     """
 

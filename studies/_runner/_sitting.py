@@ -132,4 +132,7 @@ class Sitting:
         schedule, search = self.schedule, self._search
         trials = [trial for i, trial in sorted(schedule.trials.items()) if i < schedule.limit]
         seconds = self.ledger.seconds
+        if whole := sum(trial.seconds for trial in schedule.trials.values()):
+            # The study may have been extended beyond this budget.
+            seconds *= sum(trial.seconds for trial in trials) / whole
         return Outcome(self.name, trials, schedule.complete, seconds, search.record, self._storage)

@@ -48,7 +48,8 @@ def test_a_smaller_budget_reads_the_first_trials_and_evaluates_nothing():
     part = run(make_search(trials=17))
     assert part.trials == whole.trials[:17]
     assert part.complete
-    assert part.seconds == whole.seconds > 0
+    share = sum(t.seconds for t in part.trials) / sum(t.seconds for t in whole.trials)
+    assert 0 < part.seconds == pytest.approx(share * whole.seconds)
     assert (len(calls()), stored_trials()) == (evaluations, 40)
 
 

@@ -10,9 +10,10 @@ import types
 from pathlib import Path
 
 import pytest
-from runner.problems import make_search, run, stored_trials
+from runner.problems import essence, make_search, run, stored_trials
 
-from studies import Runner, Score
+import studies
+from studies import Choices, Runner, Score
 from studies._runner import _progress
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_experiment.py"
@@ -161,3 +162,14 @@ def test_the_example_recovers_the_true_parameters(capsys):
     best = runpy.run_path(str(EXAMPLE), run_name="__main__")["outcome"].best
     assert best.params == pytest.approx({"gain": 2.0, "time_constant": 8.0, "delay": 3}, rel=0.02)
     assert "time_constant" in capsys.readouterr().out
+
+
+def test_evolution_on_dask_gives_the_local_result(cluster):
+    choices = Choices(set={"n_units": 40, "in_degree": 5}, coefficients=20, trials=45)
+
+    def evolve(storage, **pool):
+        with Runner(storage, progress=False, **pool) as runner:
+            summary = studies.run("evo-mackey-glass", choices=choices, runner=runner).summary
+            return essence(runner.storage.outcome(summary["study"])), summary["unseen"]
+
+    assert evolve("dask.db", scheduler=cluster[0]) == evolve("local.db", workers=1)
