@@ -6,18 +6,14 @@ The studies are stored, so the same command resumes.
 """
 
 from argparse import ArgumentParser
-from statistics import median
+
+from cmaes_esn import markdown
 
 from studies import Runner
 from studies._evolution._forecasts import ERROR600, NRMSE84
-from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, scores, spread
+from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, cells
 
 TARGETS = [(LORENZ, NRMSE84, -5.0), (LORENZ, ERROR600, -0.27), (MACKEY_GLASS, NRMSE84, -5.5)]
-
-
-def print_markdown(frame):
-    for cells in (frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()):
-        print("|", " | ".join(map(str, cells)), "|")
 
 
 def main():
@@ -32,18 +28,16 @@ def main():
             section = make(title, budget, runner)
             print(f"## {title}", *section.text, sep="\n\n")
             for caption, frame in section.tables.items():
-                print(f"\n{caption}\n")
-                print_markdown(frame)
+                print(f"\n{caption}", markdown(frame), sep="\n\n")
             print()
         print("## Targets of `tuned`, on unseen starting points\n")
         for experiment, metric, target in TARGETS:
             comparison = budget.compare(runner, experiment, "tuned")
             runs = comparison.methods["ga"]
-            met = median(scores(runs, "unseen", metric)) <= target
+            found, longest = cells(runs, metric)["unseen"], max(run["seconds"] for run in runs)
             print(
-                f"- {experiment} {metric}: {spread(runs, 'unseen', metric)}, at most {target}: "
-                f"{'met' if met else 'MISSED'}, in {comparison.standing('ga', 'x').seconds:.0f} s "
-                "summed over workers"
+                f"- {experiment} {metric}: {found}, at most {target}: "
+                f"{'met' if found <= target else 'MISSED'}, in at most {longest:.0f} s a study"
             )
 
 

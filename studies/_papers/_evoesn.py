@@ -42,6 +42,7 @@ _METHODS = {
     "fixed": "plain feedback ESN",
     "refined": "ESN-FB II",
 }
+_CONTROLS = ("random", "scalar")  # with the budget of evolution
 _LINES = {
     "Jaeger and Haas": -4.2,
     "ESN-FB II (unconfirmed)": -5.1,
@@ -60,12 +61,12 @@ class Budget:
 
     Attributes:
         trials: By protocol, in place of its default.
-        baselines: Those of `paper`, whose dense networks make ESN-FB II slow to score.
+        baselines: Those of `paper`, whose dense networks are slow to score.
     """
 
     seeds: int
     trials: Mapping[str, int | None]
-    baselines: tuple[str, ...] = ("fixed", "refined")
+    baselines: tuple[str, ...] = (*_CONTROLS, "fixed", "refined")
 
     def compare(
         self,
@@ -138,13 +139,18 @@ def _controls(title: str, budget: Budget, runner: Runner) -> Section:
         found = {p: budget.compare(runner, experiment, p, compared[p]) for p in PROTOCOLS}
         rows = [
             {"protocol": protocol, "method": _METHODS[method]}
-            | {split: spread(runs, split, NRMSE84) for split in ("selection", "unseen")}
+            | cells(runs, NRMSE84)
             | {"evaluations": round(comparison.standing(method, "x").evaluations)}
             for protocol, comparison in found.items()
             for method, runs in comparison.methods.items()
         ]
         tables[f"{experiment}: {_METRICS[NRMSE84]} by method"] = pd.DataFrame(rows)
-        text += [_answer(found["tuned"], rival) for rival in ("random", "scalar")]
+        text += [
+            _answer(one, rival)
+            for one in found.values()
+            for rival in _CONTROLS
+            if rival in one.methods
+        ]
     return Section(title, text, tables)
 
 
@@ -175,32 +181,26 @@ def _outcome(runner: Runner, summary: Mapping[str, Any]) -> Outcome:
 def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str, pd.DataFrame]:
     return {
         f"{experiment}: {label}": pd.DataFrame(
-            {"C": length, "published": str(PUBLISHED[experiment].get(metric, {}).get(length, "-"))}
-            | {
-                f"{protocol}, {split}": spread(runs, split, metric)
-                for protocol, runs in protocols.items()
-                for split in ("selection", "unseen")
-            }
+            {"protocol": protocol, "C": length}
+            | {"published": PUBLISHED[experiment].get(metric, {}).get(length)}
+            | cells(protocols[protocol], metric)
+            for protocol in PROTOCOLS
             for length, protocols in found.items()
-        )
+        ).dropna(axis=1, how="all")
         for metric, label in _METRICS.items()
     }
 
 
-def scores(runs: Summaries, split: str, metric: str) -> list[float]:
-    """A score for each seed. That of a diverged run is the worst that there can be."""
-    worst = 0.0 if metric == VALID_TIME else math.inf
-    return [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
-
-
-def spread(runs: Summaries, split: str, metric: str) -> str:
-    """The median over the seeds, and their range."""
-    values, digits = scores(runs, split, metric), 1 if metric == VALID_TIME else 2
-    middle, low, high = (
-        f"{value:.{digits}f}" if value < math.inf else "diverged"
-        for value in (median(values), min(values), max(values))
-    )
-    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
+def cells(runs: Summaries, metric: str) -> dict[str, Any]:
+    """By split, the median over the seeds, and their range. A diverged run counts as the worst."""
+    worst, digits = (0.0, 1) if metric == VALID_TIME else (math.inf, 2)
+    row: dict[str, Any] = {}
+    for split in ("selection", "unseen"):
+        values = [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
+        row[split] = round(median(values), digits)
+        if len(values) > 1:
+            row[f"{split} range"] = f"{min(values):.{digits}f} to {max(values):.{digits}f}"
+    return row
 
 
 def _answer(comparison: Comparison, rival: str) -> str:
@@ -209,8 +209,8 @@ def _answer(comparison: Comparison, rival: str) -> str:
     wins = sum(one < other for one, other in zip(ours, theirs, strict=True))
     clear = comparison.beats("ga", rival, "x") or comparison.beats(rival, "ga", "x")
     return (
-        f"{comparison.experiment}, tuned, unseen: evolution has {median(ours):.2f} and "
-        f"{_METHODS[rival]} {median(theirs):.2f} at an equal budget. Evolution is ahead on {wins} "
-        f"of {len(ours)} seeds, and the difference is {'' if clear else 'not '}shown to be "
+        f"{comparison.experiment}, {comparison.protocol}, unseen: evolution has {median(ours):.2f} "
+        f"and {_METHODS[rival]} {median(theirs):.2f} at an equal budget. Evolution is ahead on "
+        f"{wins} of {len(ours)} seeds, and the difference is {'' if clear else 'not '}shown to be "
         "larger than the seeds' noise."
     )

@@ -148,10 +148,11 @@ def test_the_reproduction_sets_our_figures_beside_the_published(runner, monkeypa
     monkeypatch.setattr(_evoesn, "Choices", Tiny)
     lorenz, mackey_glass, controls = (step.make(runner) for step in _evoesn.steps(quick=True))
     table = lorenz.tables["evo-lorenz: log10 NRMSE84"]
-    assert table["C"].tolist() == [50, 100, 150]
-    assert table["published"].tolist() == ["-3.4666", "-3.6014", "-4.1379"]
+    assert table["C"].tolist() == [50, 100, 150] * 2
+    assert table["published"].tolist() == [-3.4666, -3.6014, -4.1379] * 2
+    assert table["unseen"].dtype == float
     by_method = controls.tables["evo-lorenz: log10 NRMSE84 by method"]
     evolved = by_method[by_method["method"] == "EvoESN"]["unseen"].tolist()
-    assert evolved == [table[f"{protocol}, unseen"][2] for protocol in ("paper", "tuned")]
+    assert evolved == table[table["C"] == 150]["unseen"].tolist()
     assert "reduced" in lorenz.text[0]
     assert [line.y0 for line in mackey_glass.figures[0].layout.shapes] == [-4.2, -5.1, -2.7]
