@@ -33,8 +33,8 @@ def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
     """
     ranked = [trial for trial in outcome.ranked if not trial.diverged]
     leaders: dict[tuple[int, ...], Trial] = {}
-    size = sum(trial.generation == 0 for trial in outcome.trials)
-    islands = size // POPULATION if size > 3 * POPULATION else 1  # a few differ by their structure
+    starts = len(outcome.record["sampler"].get("starts", ()))
+    islands = starts if starts > 3 else 1  # a few differ by their structure
     for trial in ranked:
         era = max(_ERAS // islands, 3) * trial.index // len(outcome.trials)
         structure = (trial.params.get(name, 1) for name in SWITCHES[:2])
