@@ -26,19 +26,30 @@ from .._tuning._objective import (
 from .._tuning._setup import Setup, fit_member
 from .._tuning._tuned import PENALTY, SCORE_NAME
 
+_CAUTION = 1e4  # times a start's ridges
+
 
 def fixed(experiment: Experiment, protocol: str, choices: Choices) -> Method:
-    """One network: the best of the few that the `tuned` search would begin at."""
+    """One network: the best of the few that the `tuned` search would begin at.
+
+    Each is also tried with larger ridges. A search can back away from an unstable start, and
+    one network cannot.
+    """
     setup = experiment.setup(choices.seed)
     space = default_space(setup.folds, setup.survey)
     objective = Objective(setup.folds, base_settings(setup.survey, choices.seed), space.fixed)
-    networks = [Candidate(objective.settings(start)) for start in space.starts]
+    starts = [
+        {**start, **{name: factor * start[name] for name in ("ridge", "direct_ridge")}}
+        for factor in (1, _CAUTION)
+        for start in space.starts
+    ]
+    networks = [Candidate(objective.settings(start)) for start in starts]
     search = _choice(setup, "fixed", protocol, choices, networks)
 
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
         best, shares = outcome.ranked[0].params["candidate"], np.ones((1, setup.seen.n_outputs))
         model = setup.model([fit_member(setup.seen, networks[best])], shares, setup.seen.scaling)
-        return Fitted(model, model, {"best_params": {**space.fixed, **space.starts[best]}})
+        return Fitted(model, model, {"best_params": {**space.fixed, **starts[best]}})
 
     return Method("fixed", protocol, setup, search, finish)
 

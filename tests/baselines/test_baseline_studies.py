@@ -71,3 +71,11 @@ def test_an_lstm_study_ends_with_long_trainings(runner, protocol, brief):
     assert [point["updates"] for point in points] == [BRIEF] * brief + [LONG] * 2
     assert all({**point, "updates": BRIEF} in points for point in points)
     assert len({(point["hidden"], point["horizon"]) for point in points[brief:]}) == 2
+
+
+def test_the_untuned_network_does_not_diverge_on_a_clean_series(runner):
+    choices = studies.Choices(seed=10)  # at whose start the search's ridge is too small
+    found = studies.compare(
+        runner, "mackey-glass", methods=["fixed", "linear"], seeds=1, choices=choices
+    )
+    assert found.errors("fixed", "x")[0] < 0.1 * found.errors("linear", "x")[0]
