@@ -149,10 +149,10 @@ def _section(
 
 # Title, experiment, figures, and the seconds for a seed: at full budgets, and at reduced ones.
 _PARTS = (
-    ("Mackey-Glass", "mackey-glass", _mackey_glass, 200, 35),
-    ("Conic tank", "conic-tank", _conic_tank, 100, 25),
+    ("Mackey-Glass", "mackey-glass", _mackey_glass, 160, 35),
+    ("Conic tank", "conic-tank", _conic_tank, 70, 25),
     ("Penicillin", "penicillin", _penicillin, 150, 40),
-    ("Penicillin with varied recipes", "penicillin-varied", None, 150, None),  # not in the paper
+    ("Penicillin with varied recipes", "penicillin-varied", None, 70, None),  # not in the paper
 )
 
 

@@ -101,7 +101,7 @@ class Budget:
 
 def steps(*, quick: bool, seeds: int | None = None) -> list[Step]:
     """The paper's results, by default over three seeds, or one if `quick`."""
-    budget, costs = Budget(seeds or 3, {}), (270, 150, 80)
+    budget, costs = Budget(seeds or 3, {}), (250, 150, 550)
     if quick:
         budget, costs = Budget(seeds or 1, {"paper": 40, "tuned": 25}, ("fixed",)), (25, 20, 35)
     return [
