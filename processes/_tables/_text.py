@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -20,6 +21,7 @@ from ._layout import HEAD, find_layout, make_table
 
 # In order of preference. Left to rank code pages itself, the detector garbles a short file's "°C".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_PROBE = 1 << 16  # bytes
 _ALIGNED = " "
 _TOKEN = re.compile(r'"[^"]*"|\d+[-./]\d+[-./]\d+ \d+:[^ \t\r\n]+(?: [AP]M)?|[^ \t\r\n]+')
 
@@ -69,7 +71,9 @@ def read_text(
 
 def _as_utf8(raw: bytes, source: str, encoding: str | None) -> bytes:
     if encoding is None:
-        fits = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=10)
+        plain_tail = np.frombuffer(raw, np.uint8)[_PROBE:].max(initial=0) < 128  # tells nothing
+        probe = raw[:_PROBE] if plain_tail else raw
+        fits = charset_normalizer.from_bytes(probe, cp_isolation=_ENCODINGS, threshold=10)
         encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="ascii")
     try:
         data = raw if encoding == "utf_8" else raw.decode(encoding).encode()
