@@ -191,16 +191,16 @@ def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str
     }
 
 
-def cells(runs: Summaries, metric: str) -> dict[str, Any]:
+def cells(runs: Summaries, metric: str) -> dict[str, float]:
     """By split, the median over the seeds, and their range. A diverged run counts as the worst."""
     worst, digits = (0.0, 1) if metric == VALID_TIME else (math.inf, 2)
-    row: dict[str, Any] = {}
+    row: dict[str, float] = {}
     for split in ("selection", "unseen"):
         values = [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
-        row[split] = round(median(values), digits)
+        row[split] = median(values)
         if len(values) > 1:
-            row[f"{split} range"] = f"{min(values):.{digits}f} to {max(values):.{digits}f}"
-    return row
+            row |= {f"{split} low": min(values), f"{split} high": max(values)}
+    return {column: round(value, digits) for column, value in row.items()}
 
 
 def _answer(comparison: Comparison, rival: str) -> str:
