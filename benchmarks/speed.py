@@ -1,4 +1,4 @@
-"""Speed beside rclib and reservoirpy, in one run. Needs the `bench` extra and a quiet machine.
+"""Speed beside the peer libraries, in one run. Needs the `bench` extra and a quiet machine.
 
     python benchmarks/speed.py [networks] [studies] [simulate] [startup] [interfaces] [peak]
 

@@ -4,6 +4,8 @@ import warnings
 from functools import partial
 
 import numpy as np
+import resdag
+import torch
 
 import processes
 from esn_core import ESN
@@ -47,18 +49,42 @@ def with_reservoirpy(y, units, links, seed):
     return np.array(outputs)
 
 
+@torch.no_grad()
+def with_resdag(y, units, links, seed):
+    """In its default single precision, and with sparse weights where they are faster."""
+    series = torch.tensor(y, dtype=torch.float32)[None]
+    network = resdag.models.classic_esn(
+        units,
+        feedback_size=1,
+        output_size=1,
+        topology=("erdos_renyi", {"p": links / units}),
+        leak_rate=0.9,
+        readout_alpha=1e-6,
+        input_to_readout=False,
+        sparse=units >= 500,
+        seed=seed,
+    )
+    warmup, train, target = series[:, :WASHOUT], series[:, WASHOUT:-1], series[:, WASHOUT + 1 :]
+    resdag.ESNTrainer(network).fit((warmup,), (train,), targets={"output": target})
+    return network.forecast(series[:, -WASHOUT:], horizon=STEPS)[0].numpy()
+
+
+PEERS = {"rclib": with_rclib, "reservoirpy": with_reservoirpy, "resdag": with_resdag}
+
+
 def main():
     warnings.simplefilter("ignore")
     series = processes.simulate("mackey-glass", samples=50_000 + SCORED).batches[0].outputs
     series = (series - series.mean()) / series.std()
-    libraries = {"ours": ours, "rclib": with_rclib, "reservoirpy": with_reservoirpy}
+    libraries = {"ours": ours, **PEERS}
     for job in libraries.values():
         job(series[:500], 50, 5, 0)
+        job(series[:500], 500, 5, 0)
     row(
         "Units, links, rows",
         *(f"{name}, ms" for name in libraries),
         "Ratio",
-        "log10 RMSE, the three",
+        "log10 RMSE of each",
     )
     ratios, errors = [], []
     for units, links, rows in SHAPES:
@@ -68,7 +94,7 @@ def main():
             np.array(found)[:, :SCORED] - series[rows : rows + SCORED] for found in runs.values()
         ]
         errors.append([np.median(np.log10((miss**2).mean(axis=(1, 2)))) / 2 for miss in misses])
-        ratios.append(min(seconds["rclib"], seconds["reservoirpy"]) / seconds["ours"])
+        ratios.append(min(seconds[peer] for peer in PEERS) / seconds["ours"])
         accuracy = " / ".join(f"{error:.1f}" for error in errors[-1])
         row(
             f"{units}, {links}, {rows}",
@@ -80,5 +106,5 @@ def main():
     print(f"\nGeometric mean {mean:.2f} (target 3), least {min(ratios):.2f} (target 2).")
     ours_error, *peers = np.mean(errors, axis=0)
     verdict = "as accurate" if ours_error <= min(peers) + 0.15 else "LESS ACCURATE"
-    against = " and ".join(f"{error:.2f}" for error in peers)
+    against = ", ".join(f"{error:.2f}" for error in peers)
     print(f"Mean log10 RMSE over {SCORED} steps: {ours_error:.2f} against {against}: {verdict}.")
