@@ -95,6 +95,9 @@ def print_result(summary: Mapping[str, Any]) -> None:
     if members := summary.get("members"):
         sizes = ", ".join(str(member["n_units"] or "linear") for member in members)
         print(f"Model: the average of {len(members)} (units: {sizes})")
+    if evolution := summary.get("evolution"):
+        fate = "kept" if evolution["kept"] else "not kept"
+        print(f"Evolution: {evolution['coefficients']} coefficients, {fate}")
     for split, rows in summary["splits"].items():
         print(f"{split.capitalize()}: {rows}")
     runs = f"{summary['runs']} free runs" if summary["runs"] > 1 else "one free run"

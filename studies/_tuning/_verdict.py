@@ -38,7 +38,8 @@ def verdict(summary: Mapping[str, Any]) -> list[str]:
             sentences.append(f"{output}: the ESN is no better than a linear model, which was kept.")
         elif ours < _CLEARLY * rivals[best]:
             ratio = rivals[best] / max(ours, 1e-300)
-            gain = f"{ratio:,.1f} times" if ratio >= 2 else f"{1 - 1 / ratio:.0%}"
+            times = f"{ratio:.1f}" if ratio < 100 else f"{float(f'{ratio:.3g}'):,.0f}"
+            gain = f"{times} times" if ratio >= 2 else f"{1 - 1 / ratio:.0%}"
             sentences.append(f"{output}: the RMSE is {gain} lower than that of {rival}.")
         else:
             sentences.append(

@@ -39,6 +39,7 @@ def test_run_prints_the_scores_and_saves_the_model_that_has_them(capsys):
     printed = capsys.readouterr().out
     assert all(name in printed for name in (NRMSE84, ERROR600, VALID_TIME))
     assert summary["evaluations"] == 20
+    assert f"150 coefficients, {'' if summary['evolution']['kept'] else 'not '}kept" in printed
 
     series = processes.simulate("lorenz", samples=21_000).batches[0].outputs[:, 0]
     model, k = esn_core.load("a.esn"), np.arange(100)

@@ -11,6 +11,7 @@ import esn_core
 import processes
 import studies
 from studies._table import Table
+from studies._tuning._verdict import verdict
 from studies._tuning._vetting import without_strays
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -228,3 +229,12 @@ def test_the_summary_omits_a_dropped_network(log, monkeypatch):
     result = tune(log)
     [listed], [member] = result.summary["members"], result.model.members
     assert (listed["shares"], listed["leak_rate"]) == ([1.0], member.leak_rate)
+
+
+@pytest.mark.parametrize(
+    ("linear", "gain"), [(1.25, "20%"), (14.94, "14.9 times"), (1_067_353.7, "1,070,000 times")]
+)
+def test_a_verdict_gives_no_false_precision(linear, gain):
+    summary = {"diverged": False, "method": "cmaes", "batch_process": False, "outputs": ["y"]}
+    summary |= {"unseen": {"rmse": {"y": 1.0}}, "baselines": {"linear": {"rmse": {"y": linear}}}}
+    assert verdict(summary) == [f"y: the RMSE is {gain} lower than that of the linear model."]
