@@ -6,12 +6,13 @@ The studies are stored, so the same command resumes.
 """
 
 from argparse import ArgumentParser
+from statistics import median
 
 from cmaes_esn import markdown
 
 from studies import Runner
 from studies._evolution._forecasts import ERROR600, NRMSE84
-from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, cells
+from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, scores
 
 TARGETS = [(LORENZ, NRMSE84, -5.0), (LORENZ, ERROR600, -0.27), (MACKEY_GLASS, NRMSE84, -5.5)]
 
@@ -34,9 +35,10 @@ def main():
         for experiment, metric, target in TARGETS:
             comparison = budget.compare(runner, experiment, "tuned")
             runs = comparison.methods["ga"]
-            found, longest = cells(runs, metric)["unseen"], max(run["seconds"] for run in runs)
+            found = median(scores(runs, "unseen", metric))
+            longest = max(run["seconds"] for run in runs)
             print(
-                f"- {experiment} {metric}: {found}, at most {target}: "
+                f"- {experiment} {metric}: {found:.2f}, at most {target}: "
                 f"{'met' if found <= target else 'MISSED'}, in at most {longest:.0f} s a study"
             )
 

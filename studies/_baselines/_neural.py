@@ -42,7 +42,13 @@ def tuned_neural(kind: str, experiment: Experiment, protocol: str, choices: Choi
         for lags in choices_of_lags
     ]
     if kind == "lstm":
-        points = with_long_training(points, points[len(choices_of_lags) :: len(choices_of_lags)])
+        likeliest = next(iter(choices_of_lags))
+        again = [
+            point
+            for point in points
+            if point["hidden"] == large and (point["input_lags"], point["output_lags"]) == likeliest
+        ]
+        points = with_long_training(points, again)
     design = Design(kind, choices.seed, tuned=True, delays=linear.input_delays)
     return neural_study(setup, protocol, choices, design, points)
 

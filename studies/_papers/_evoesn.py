@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import median
 from typing import Any
@@ -14,7 +14,7 @@ from .._comparison import Comparison
 from .._evolution._forecasts import ERROR600, NRMSE84, VALID_TIME
 from .._reports._figures import convergence
 from .._reports._section import Section
-from .._runner._outcome import Outcome
+from .._reports._study import outcome_of
 from .._runner._runner import Runner
 from .._tuning._choices import Choices
 from ._step import Step
@@ -117,7 +117,8 @@ def _table_1(title: str, budget: Budget, runner: Runner) -> Section:
 def _mackey_glass(title: str, budget: Budget, runner: Runner) -> Section:
     found = _evolved(budget, runner, MACKEY_GLASS)
     outcomes = {
-        protocol: [_outcome(runner, one) for one in runs] for protocol, runs in found[500].items()
+        protocol: [outcome_of(runner.storage, one) for one in runs]
+        for protocol, runs in found[500].items()
     }
     figure = convergence(
         outcomes,
@@ -172,12 +173,6 @@ def _evolved(budget: Budget, runner: Runner, experiment: str) -> dict[int, dict[
     }
 
 
-def _outcome(runner: Runner, summary: Mapping[str, Any]) -> Outcome:
-    """The trials that a result rests on; its study may have been extended since."""
-    outcome = runner.storage.outcome(summary["study"])
-    return replace(outcome, trials=outcome.trials[: summary["trials"]])
-
-
 def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str, pd.DataFrame]:
     return {
         f"{experiment}: {label}": pd.DataFrame(
@@ -191,12 +186,18 @@ def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str
     }
 
 
+def scores(runs: Summaries, split: str, metric: str) -> list[float]:
+    """A score for each seed. That of a diverged run is the worst that there can be."""
+    worst = 0.0 if metric == VALID_TIME else math.inf
+    return [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
+
+
 def cells(runs: Summaries, metric: str) -> dict[str, float]:
-    """By split, the median over the seeds, and their range. A diverged run counts as the worst."""
-    worst, digits = (0.0, 1) if metric == VALID_TIME else (math.inf, 2)
+    """By split, the median over the seeds, and their range."""
+    digits = 1 if metric == VALID_TIME else 2
     row: dict[str, float] = {}
     for split in ("selection", "unseen"):
-        values = [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
+        values = scores(runs, split, metric)
         row[split] = median(values)
         if len(values) > 1:
             row |= {f"{split} low": min(values), f"{split} high": max(values)}
