@@ -13,9 +13,9 @@ import pandas as pd
 
 import processes
 import studies
-from studies._experiments._catalogue import experiment_named
-from studies._papers._cmaes_esn import Rerun
-from studies._papers._cmaes_esn_tables import tables
+from studies._api._catalogue import experiment_named
+from studies._papers.cmaes_esn._page import Rerun
+from studies._papers.cmaes_esn._tables import tables
 
 # By experiment and output, the most that the unseen MSE of `tuned` may be.
 TARGETS = {"mackey-glass": {"x": 3.4e-8}, "conic-tank": {"level": 0.0035}}

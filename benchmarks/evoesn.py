@@ -11,8 +11,8 @@ from statistics import median
 from cmaes_esn import markdown
 
 from studies import Runner
-from studies._evolution._forecasts import ERROR600, NRMSE84
-from studies._papers._evoesn import LORENZ, MACKEY_GLASS, SECTIONS, Budget, scores
+from studies._papers.evoesn._forecasts import ERROR600, NRMSE84
+from studies._papers.evoesn._page import LORENZ, MACKEY_GLASS, SECTIONS, Budget, scores
 
 TARGETS = [(LORENZ, NRMSE84, -5.0), (LORENZ, ERROR600, -0.27), (MACKEY_GLASS, NRMSE84, -5.5)]
 

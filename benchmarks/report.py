@@ -18,10 +18,10 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import studies
-from studies._dashboard import explain
-from studies._table import Table
-from studies._tuning._conclusion import conclude
-from studies._tuning._tuned import tuned
+from studies._api._table import Table
+from studies._methods._conclusion import conclude
+from studies._methods._tuned import tuned
+from studies._reports._dashboard import explain
 
 ROWS, TRIALS, REPEATS = 100_000, 5000, 3
 SHAPES = ((1, 1), (10, 3))  # inputs, outputs

@@ -21,7 +21,7 @@ import optuna
 from optuna.distributions import FloatDistribution
 
 from studies import GASampler, Runner, Score, Search, Storage
-from studies._runner._sitting import Sitting
+from studies._search._sitting import Sitting
 
 SPACE = {f"x{index}": FloatDistribution(-5, 5) for index in range(10)}
 STOCK_SAMPLERS = {

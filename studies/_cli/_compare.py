@@ -16,7 +16,7 @@ from . import _options
 from ._printing import number, print_json, print_notes, print_reading, print_table
 
 if TYPE_CHECKING:
-    from .._experiment import Experiment
+    from studies._methods._experiment import Experiment
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._dashboard import compare_link
+    from studies._reports._dashboard import compare_link
 
     experiment, choices = _experiment(options), _options.choices(options)
     methods = options.methods and [name.strip() for name in ",".join(options.methods).split(",")]
@@ -61,7 +61,7 @@ def execute(options: Namespace) -> None:
 
 
 def _experiment(options: Namespace) -> "Experiment":
-    from .._experiments._catalogue import experiment_named
+    from studies._api._catalogue import experiment_named
 
     if options.outputs:
         table = _options.table(options.sources, options)

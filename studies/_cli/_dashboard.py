@@ -14,8 +14,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._dashboard import HOST, PORT
-    from .._reports._server import dashboard_server
+    from studies._reports._dashboard import HOST, PORT
+    from studies._reports._server import dashboard_server
 
     port = PORT if options.port is None else options.port
     with studies.Storage(options.storage) as storage, dashboard_server(storage, port) as server:

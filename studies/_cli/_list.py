@@ -16,7 +16,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._experiments._catalogue import experiments
+    from studies._api._catalogue import experiments
 
     with studies.Storage(options.storage) as storage:
         stored, comparisons = storage.studies(), studies.Comparison.names(storage)

@@ -10,7 +10,7 @@ import processes
 import studies
 
 if TYPE_CHECKING:
-    from .._table import Table
+    from studies._api._table import Table
 
 _ADDRESSES = ("--storage", "--scheduler")
 
@@ -118,7 +118,7 @@ def add_table(parser: ArgumentParser, *, required: bool = True) -> None:
 
 
 def table(files: Sequence[str], options: Namespace) -> "Table":
-    from .._table import Table
+    from studies._api._table import Table
 
     names = ("inputs", "outputs", "test", "horizon", "use_measured")
     return Table(data=list(files), **{n: getattr(options, n) for n in names}, **reading(options))

@@ -28,7 +28,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._prediction import column_names, predict_table
+    from studies._api._prediction import column_names, predict_table
 
     _options.check_out(options, [options.model, options.file])
     model, how = esn_core.load(options.model), _options.reading(options)

@@ -88,7 +88,7 @@ def print_batches(batches: Mapping[str, Any]) -> None:
 
 
 def print_result(summary: Mapping[str, Any]) -> None:
-    from .._tuning._verdict import baseline_label
+    from studies._results._verdict import baseline_label
 
     print(f"Study {summary['study']}: {summary['trials']} trials, {summary['seconds']:.1f} s")
     print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary["best_params"].items()))

@@ -20,7 +20,7 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     _options.check_out(options, [options.subject])
 
-    from .._reports._report import write_report
+    from studies._reports._report import write_report
 
     with studies.Storage(options.storage) as storage:
         name = write_report(options.subject, options.out, storage)

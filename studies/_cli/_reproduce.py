@@ -23,7 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._papers import _reproduce
+    from studies._papers import _reproduce
 
     folder = Path(options.out)
     if folder.exists() and not folder.is_dir():

@@ -7,7 +7,7 @@ from . import _options
 from ._printing import print_json, print_notes, print_result
 
 if TYPE_CHECKING:
-    from .._experiment import Experiment
+    from studies._methods._experiment import Experiment
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from .._experiments._catalogue import experiment_named
+    from studies._api._catalogue import experiment_named
 
     experiment = experiment_named(options.experiment)
     _options.check_out(options)

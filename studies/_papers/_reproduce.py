@@ -8,12 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 import processes
+from studies._methods._conclusion import LIBRARIES
+from studies._reports._page import flattened, write_page
+from studies._reports._section import Section
+from studies._reports._study import origin_section
+from studies._search._runner import Runner
 
-from .._reports._page import flattened, write_page
-from .._reports._section import Section
-from .._reports._study import origin_section
-from .._runner._runner import Runner
-from .._tuning._conclusion import LIBRARIES
 from ._step import Step
 
 _TITLE = "Two papers on tuning echo state networks, rerun"
@@ -29,9 +29,10 @@ _RESUMED = 0.1  # a step that takes less than this share of its cost was already
 
 
 def all_steps(*, quick: bool) -> list[Step]:
-    from . import _cmaes_esn, _evoesn
+    from .cmaes_esn import _page as cmaes_esn
+    from .evoesn import _page as evoesn
 
-    return [*_cmaes_esn.steps(quick=quick), *_evoesn.steps(quick=quick)]
+    return [*cmaes_esn.steps(quick=quick), *evoesn.steps(quick=quick)]
 
 
 def seconds_left(done: Sequence[tuple[float, float]], costs: Sequence[float]) -> float:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._reports._section import Section
-from .._runner._runner import Runner
+from studies._reports._section import Section
+from studies._search._runner import Runner
 
 
 @dataclass(frozen=True)

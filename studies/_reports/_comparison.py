@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from .._comparison import Comparison
-from .._result import Result
-from .._runner._storage import Storage
+from studies._results._comparison import Comparison
+from studies._results._result import Result
+from studies._search.storage._storage import Storage
+
 from . import _facts
 from ._figures import convergence, metric_of, prediction
 from ._plot import INK, Plot, colour, plain

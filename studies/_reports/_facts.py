@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._tuning._verdict import baseline_label
+from studies._results._verdict import baseline_label
+
 from ._prediction_plot import with_unit
 
 Rows = list[dict[str, Any]]

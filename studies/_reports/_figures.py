@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
-from .._runner._outcome import Outcome
+from studies._search._outcome import Outcome
+
 from ._plot import GREY, Plot, colour, spans_decades
 from ._prediction_plot import prediction_plot
 
 if TYPE_CHECKING:
-    from .._result import Result
+    from studies._results._result import Result
 
 _CLOCKS = {"evaluation": "trials", "time": "seconds in evaluations, summed over workers"}
 _CURVE_POINTS = 400

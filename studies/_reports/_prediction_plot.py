@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._tuning._verdict import baseline_label
+from studies._results._verdict import baseline_label
+
 from ._plot import GREY, INK, Plot, colour, plain
 
 _POINTS = 80_000  # in one figure, which keeps a page small and quick

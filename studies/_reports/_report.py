@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 import esn_core
+from studies._results._comparison import Comparison
+from studies._results._result import Result
+from studies._search.storage._storage import Storage
 
-from .._comparison import Comparison
-from .._result import Result
-from .._runner._storage import Storage
 from ._comparison import comparison_sections
 from ._page import write_page
 from ._section import Section

@@ -8,8 +8,8 @@ from plotly.graph_objects import Figure
 from threadpoolctl import threadpool_limits
 
 from esn_core import Array
+from studies._results._verdict import baseline_label
 
-from .._tuning._verdict import baseline_label
 from ._plot import GREY, Plot, colour
 from ._prediction_plot import separate_runs, with_unit
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from .._runner._outcome import Outcome
+from studies._search._outcome import Outcome
+
 from ._figures import generations, history, parameter_means, parameters, scores
 from ._plot import Plot, colour, plain
 

@@ -8,8 +8,9 @@ from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from .._dashboard import HOST
-from .._runner._storage import Storage
+from studies._search.storage._storage import Storage
+
+from ._dashboard import HOST
 
 
 class _Server(ThreadingMixIn, WSGIServer):

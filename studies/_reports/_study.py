@@ -10,10 +10,10 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from esn_core import Array, Model
+from studies._results._result import Result
+from studies._search._outcome import Outcome
+from studies._search.storage._storage import Storage
 
-from .._result import Result
-from .._runner._outcome import Outcome
-from .._runner._storage import Storage
 from . import _facts
 from ._figures import metric_of, prediction
 from ._prediction_plot import prediction_plot, separate_runs

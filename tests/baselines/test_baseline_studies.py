@@ -4,11 +4,11 @@ import pytest
 from scipy.signal import lfilter
 
 import studies
-from studies._baselines._fitting import Design, fit
-from studies._baselines._lstm import BRIEF, LONG
-from studies._compare import _declare
-from studies._experiments._catalogue import experiment_named
-from studies._table import Table
+from studies._api._catalogue import experiment_named
+from studies._api._table import Table
+from studies._methods._compare import _declare
+from studies._methods.baselines._fitting import Design, fit
+from studies._methods.baselines._lstm import BRIEF, LONG
 
 SMALL = {"hidden": 3, "input_lags": 1, "output_lags": 2, "horizon": 1, "epochs": 3}
 

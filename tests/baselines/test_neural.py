@@ -7,10 +7,18 @@ import pytest
 from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
-from studies._baselines import _fnn
-from studies._baselines._fnn import Perceptron, cut, fit_fnn, jacobian, residuals
-from studies._baselines._lstm import BRIEF, LONG, WASHOUT, _draw, _lanes, fit_lstm, learning_rates
-from studies._baselines._network import Encoding, Network
+from studies._methods.baselines import _fnn
+from studies._methods.baselines._fnn import Perceptron, cut, fit_fnn, jacobian, residuals
+from studies._methods.baselines._lstm import (
+    BRIEF,
+    LONG,
+    WASHOUT,
+    _draw,
+    _lanes,
+    fit_lstm,
+    learning_rates,
+)
+from studies._methods.baselines._network import Encoding, Network
 
 SHAPE = {"hidden": 6, "input_lags": 1, "output_lags": 1, "seed": 0}
 
@@ -133,7 +141,7 @@ def test_unmeasured_output_is_refused(fit):
 def test_without_jax_the_error_names_the_extra():
     code = (
         "import sys; sys.modules['jax'] = None\n"
-        "from studies._baselines._lstm import fit_lstm\n"
+        "from studies._methods.baselines._lstm import fit_lstm\n"
         f"fit_lstm([], [], **{SHAPE})"
     )
     stderr = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from esn_core import Model, Record, Settings, Training, TrainingSet
-from studies._evolution._forecasts import ERROR600, NRMSE84, VALID_TIME, Forecasts
-from studies._experiments._evo_lorenz import CASE
-from studies._runner._fingerprint import fingerprint
+from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, VALID_TIME, Forecasts
+from studies._papers.evoesn._lorenz import CASE
+from studies._search._fingerprint import fingerprint
 
 SERIES = 3 * np.sin(np.arange(6000) * math.pi / 10)[:, None]
 SPREAD, EXPONENT = 3 / math.sqrt(2), 0.01

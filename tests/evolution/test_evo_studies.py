@@ -11,10 +11,10 @@ import esn_core
 import processes
 import studies
 from studies._cli import main
-from studies._evolution import _tables
-from studies._evolution._forecasts import ERROR600, NRMSE84, VALID_TIME
-from studies._papers import _evoesn
-from studies._tuning._objective import Candidate
+from studies._methods.evolution import _tables
+from studies._methods.reservoirs._objective import Candidate
+from studies._papers.evoesn import _page as _evoesn
+from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, VALID_TIME
 
 SMALL = {"n_units": 40, "in_degree": 5, "ridge": 1e-6}
 FLAGS = ["--set", "n_units=40", "--set", "in_degree=5", "--workers", "1"]

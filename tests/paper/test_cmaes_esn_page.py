@@ -1,9 +1,9 @@
 import numpy as np
 
 import studies
-from studies._papers._cmaes_esn import Rerun, steps
-from studies._papers._cmaes_esn_figures import predictions_figure
-from studies._papers._cmaes_esn_tables import tables
+from studies._papers.cmaes_esn._figures import predictions_figure
+from studies._papers.cmaes_esn._page import Rerun, steps
+from studies._papers.cmaes_esn._tables import tables
 
 
 def test_tables_and_figures_show_each_protocols_own_results():

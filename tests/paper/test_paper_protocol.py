@@ -7,12 +7,12 @@ import pytest
 import processes
 import studies
 from studies import Choices
+from studies._api._catalogue import experiment_named
 from studies._cli import main
-from studies._experiments._catalogue import experiment_named
-from studies._paper_protocol._case import Case, choose_ridge
-from studies._paper_protocol._fitness import SELECTION, train_fitness
-from studies._tuning._setup import Setup
-from studies._tuning._task import UNSEEN
+from studies._evaluation._task import UNSEEN
+from studies._methods._setup import Setup
+from studies._papers.cmaes_esn._case import Case, choose_ridge
+from studies._papers.cmaes_esn._fitness import SELECTION, train_fitness
 
 SMALL = {"n_units": (20, 60)}
 POINT = {"n_units": 40, "leak_rate": 0.4, "spectral_radius": 0.7}

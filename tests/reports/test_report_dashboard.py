@@ -13,7 +13,7 @@ from reports.browsing import console_errors, drawn, text_of, wait_for
 
 import studies
 from studies._cli import main
-from studies._dashboard import PORT, compare_link, explain
+from studies._reports._dashboard import PORT, compare_link, explain
 
 
 @pytest.fixture(scope="module")

@@ -72,7 +72,7 @@ def fork(monkeypatch):
         pytest.skip("this system cannot fork")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     context = multiprocessing.get_context("forkserver")
-    modules = ["runner.problems", "studies._runner._loop", "alembic.command", "psycopg"]
+    modules = ["runner.problems", "studies._search._loop", "alembic.command", "psycopg"]
     context.set_forkserver_preload([*modules, "optuna.storages._rdb.models"])
     started = []
 

@@ -13,7 +13,7 @@ import pytest
 from runner.problems import SPACE, make_search
 
 from studies import CMAES, GA
-from studies._runner._fingerprint import code_fingerprint, fingerprint
+from studies._search._fingerprint import code_fingerprint, fingerprint
 
 HELPERS = """
 WEIGHT = 2
@@ -97,7 +97,7 @@ def test_an_edit_changes_the_fingerprint_if_it_can_change_the_score(old, new, ma
 def test_a_fingerprint_is_the_same_in_another_process(monkeypatch):
     here = fingerprint_after("", "", monkeypatch)
     script = (
-        "import edited; edited.down(3); from studies._runner._fingerprint import code_fingerprint;"
+        "import edited; edited.down(3); from studies._search._fingerprint import code_fingerprint;"
         "print(code_fingerprint(edited.score))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == here

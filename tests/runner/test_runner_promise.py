@@ -14,8 +14,8 @@ import pytest
 from runner.problems import SAMPLERS, calls, essence, make_search, run, stored_trials, wait_until
 
 from studies import Interrupted, Runner, Storage
-from studies._runner._schedule import Schedule
-from studies._runner._trial_rows import BulkTrialRows
+from studies._search._schedule import Schedule
+from studies._search.storage._trial_rows import BulkTrialRows
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 

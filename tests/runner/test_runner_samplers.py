@@ -12,9 +12,9 @@ from optuna.distributions import FloatDistribution, IntDistribution
 from runner.problems import SAMPLERS, SPACE, calls, essence, make_search, run
 
 from studies import CMAES, GA, GASampler, Points, Score, Search
-from studies._samplers._cmaes import CmaesIsland
-from studies._samplers._ga import selection_chances
-from studies._samplers._space import Axis, Space
+from studies._search.samplers._cmaes import CmaesIsland
+from studies._search.samplers._ga import selection_chances
+from studies._search.samplers._space import Axis, Space
 
 CUBE = {name: FloatDistribution(0, 1) for name in "abc"}
 

@@ -14,8 +14,8 @@ from runner import problems
 from runner.problems import essence, make_search, run, stored_trials
 
 from studies import Storage
-from studies._runner import _tables
-from studies._runner._trial_rows import BulkTrialRows, trial_rows
+from studies._search.storage import _tables
+from studies._search.storage._trial_rows import BulkTrialRows, trial_rows
 
 
 def test_bulk_rows_equal_those_of_add_trial(any_storage):

@@ -14,7 +14,7 @@ from runner.problems import essence, make_search, run, stored_trials
 
 import studies
 from studies import Choices, Runner, Score
-from studies._runner import _progress
+from studies._search import _progress
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_experiment.py"
 
@@ -57,7 +57,7 @@ def test_dask_sends_the_data_once_maps_and_reports_a_lost_scheduler(cluster):
 
 
 def test_an_unreachable_scheduler_is_named(dask, closed_port, monkeypatch):
-    monkeypatch.setattr("studies._runner._dask.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("studies._search.workers._dask.CONNECT_SECONDS", 0.2)
     with pytest.raises(ConnectionError, match=f"127.0.0.1:{closed_port} cannot be reached"):
         run(make_search(), workers=None, scheduler=f"tcp://127.0.0.1:{closed_port}")
 

@@ -5,10 +5,10 @@ import pytest
 import processes
 from esn_core import UNFITTED
 from esn_core._saturation import UNBOUNDED, saturation
-from studies._tuning._horizon import natural_horizon
-from studies._tuning._naive import Mean, Persistence
-from studies._tuning._runs import gather
-from studies._tuning._task import UNSEEN, Plan, Task
+from studies._evaluation._horizon import natural_horizon
+from studies._evaluation._naive import Mean, Persistence
+from studies._evaluation._runs import gather
+from studies._evaluation._task import UNSEEN, Plan, Task
 
 
 def numbered(lengths, **plan):

@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 import esn_core
 import processes
 import studies
-from studies._table import Table
-from studies._tuning._verdict import verdict
-from studies._tuning._vetting import without_strays
+from studies._api._table import Table
+from studies._methods.average._vetting import without_strays
+from studies._results._verdict import verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -225,7 +225,7 @@ def test_the_summary_omits_a_dropped_network(log, monkeypatch):
         assert len(model.members) > 1
         return replace(model, members=model.members[-1:], shares=np.ones((1, 1)))
 
-    monkeypatch.setattr("studies._tuning._final.without_strays", only_the_last)
+    monkeypatch.setattr("studies._methods.average._final.without_strays", only_the_last)
     result = tune(log)
     [listed], [member] = result.summary["members"], result.model.members
     assert (listed["shares"], listed["leak_rate"]) == ([1.0], member.leak_rate)

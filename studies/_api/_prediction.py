@@ -1,0 +1,171 @@
+"""Running a saved model over a table. Needs neither Optuna nor scikit-learn, so it starts fast."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import processes
+from esn_core import Array, DivergenceWarning, Model, check_setting
+from studies._evaluation._metrics import coverage, metrics
+from studies._evaluation._provenance import batch_fingerprint
+
+MAX_STEPS = 10_000_000
+_DEFAULT_WARMUP = 100  # for a model that was not tuned, as ESN's washout
+_SLACK = 0.05  # of an input's training range: noise alone takes new data a little beyond it
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A row per row of the table, and an account of them.
+
+    Attributes:
+        summary: The warm-up and the horizon, and the errors where outputs were measured.
+        notes: Reasons for doubt.
+    """
+
+    frame: pd.DataFrame
+    summary: dict[str, Any]
+    notes: list[str] = field(default_factory=list)
+
+
+def column_names(model: Model) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The inputs' and outputs' names. Those of a model fitted on arrays are numbers from 1."""
+    numbers = [str(k + 1) for k in range(model.n_inputs + model.n_outputs)]
+    return (
+        model.inputs or tuple(numbers[: model.n_inputs]),
+        model.outputs or tuple(numbers[model.n_inputs :]),
+    )
+
+
+def predict_table(
+    model: Model,
+    reading: processes.Reading,
+    *,
+    warmup: int | None = None,
+    steps: int = 0,
+    use_measured: bool = False,
+) -> Prediction:
+    """Warm the model up on each batch's first rows, and run it free over the rest."""
+    dataset, names = reading.dataset, column_names(model)[1]
+    processes.check_sample_time(dataset, model.info.get("sample_time"))
+    warmups = _warmups(model, dataset, warmup, steps, use_measured)
+    total = len(reading.index) + steps * len(dataset.batches)
+    predicted, low, high, measured, held = np.full((5, total, len(names)), np.nan)
+    phase, labels, notes = np.full(total, "", dtype=object), [reading.index], []
+    places = []
+
+    for index, (batch, shown) in enumerate(zip(dataset.batches, warmups, strict=True)):
+        future = len(reading.index) + index * steps + np.arange(steps)
+        rows = np.concatenate([batch.rows, future])
+        inputs = np.zeros((len(rows), 0)) if steps else batch.inputs
+        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
+            run = model.simulate(inputs, warmup=batch.outputs[: None if use_measured else shown])
+        good = slice(run.diverged)
+        predicted[rows[good]] = run.outputs.reshape(len(rows), -1)[good]
+        if model.intervals is not None:
+            low[rows[good]], high[rows[good]] = run.low[good], run.high[good]
+        if run.diverged is not None:
+            notes.append(
+                f"The run diverged at row {rows[run.diverged] + 1}, so its predictions from there "
+                "on are left empty and are not scored."
+            )
+        phase[rows], phase[rows[:shown]] = "free", "warmup"
+        measured[batch.rows[shown:]] = batch.outputs[shown:]
+        if use_measured:
+            held[batch.rows] = pd.DataFrame(batch.outputs).ffill().shift().to_numpy()
+        if steps:
+            step = model.info.get("sample_time")
+            labels.append(processes.continue_time(reading, steps, batch=index, sample_time=step))
+        places.append((batch.name, batch.rows))
+
+    measured[np.isnan(predicted)] = np.nan
+    summary: dict[str, Any] = {
+        "rows": total,
+        "warmup": max(warmups),
+        "horizon": max(len(b) + steps - w for b, w in zip(dataset.batches, warmups, strict=True)),
+        "use_measured": use_measured,
+    }
+    if not np.isnan(measured).all():
+        summary["errors"] = metrics(names, predicted, measured)
+        if model.intervals is not None:
+            summary["errors"]["coverage"] = coverage(names, low, high, measured)
+        if use_measured:
+            known = np.where(np.isnan(held), np.nan, measured)
+            summary["last_measurement"] = metrics(names, held, known)
+        summary |= _per_batch(names, places, predicted, measured)
+        if set(map(batch_fingerprint, dataset.batches)) & set(model.info.get("learned_from", ())):
+            notes.append("The model learned from this data, so these errors flatter it.")
+
+    columns = {}
+    for output, name in enumerate(names):
+        columns[name] = predicted[:, output]
+        if model.intervals is not None:
+            columns |= {f"{name}_low": low[:, output], f"{name}_high": high[:, output]}
+    frame = pd.concat(labels, ignore_index=True).reindex(range(total))
+    _check_names([*frame.columns, "phase"], names, model.intervals is not None)
+    frame = pd.concat([frame, pd.DataFrame(columns | {"phase": phase})], axis=1)
+    return Prediction(frame, summary, _range_notes(model, dataset) + notes)
+
+
+def _warmups(
+    model: Model, dataset: processes.Dataset, warmup: int | None, steps: int, use_measured: bool
+) -> list[int]:
+    check_setting("--steps", steps, (0, MAX_STEPS // len(dataset.batches)))
+    if steps and model.n_inputs:
+        raise ValueError("--steps is for a model without inputs; add rows of inputs to the file.")
+    unmeasured = np.all([np.isnan(batch.outputs).all(axis=0) for batch in dataset.batches], axis=0)
+    if unmeasured.all() and (warmup or use_measured or not model.n_inputs):
+        raise ValueError(
+            f"The file has no values of {', '.join(map(repr, dataset.outputs))} to start from; "
+            + ("add them, or run with no warm-up." if model.n_inputs else "add that column.")
+        )
+    if warmup is not None:
+        check_setting("--warmup", warmup, (0, np.inf))
+        if warmup > (longest := max(map(len, dataset.batches))):
+            raise ValueError(f"--warmup is {warmup} but there are only {longest} rows; lower it.")
+        return [min(warmup, len(batch)) for batch in dataset.batches]
+    if steps:
+        return [len(batch) for batch in dataset.batches]
+    stored = 0 if unmeasured.all() else model.info.get("warmup", _DEFAULT_WARMUP)
+    at_start = min(stored, 1) if model.info.get("batch_process") else stored
+    return [min(stored if b.resumed else at_start, (len(b) + 1) // 2) for b in dataset.batches]
+
+
+def _per_batch(
+    names: tuple[str, ...], places: list[tuple[str, np.ndarray]], predicted: Array, measured: Array
+) -> dict[str, Any]:
+    pieces: dict[str, list[np.ndarray]] = {}
+    for name, rows in places:
+        pieces.setdefault(name, []).append(rows)
+    joined = {name: np.concatenate(rows) for name, rows in pieces.items()}
+    scores = {name: metrics(names, predicted[r], measured[r]) for name, r in joined.items()}
+    return {"batches": scores} if len(scores) > 1 else {}
+
+
+def _check_names(taken: list[str], outputs: tuple[str, ...], intervals: bool) -> None:
+    suffixes = ("", "_low", "_high") if intervals else ("",)
+    names = pd.Index([*taken, *(name + suffix for name in outputs for suffix in suffixes)])
+    if names.has_duplicates:
+        clash = names[names.duplicated()][0]
+        raise ValueError(f"Two columns of the predictions would be {clash!r}; rename it and refit.")
+
+
+def _range_notes(model: Model, dataset: processes.Dataset) -> list[str]:
+    inputs = np.concatenate([batch.inputs for batch in dataset.batches])
+    rows, notes = np.concatenate([batch.rows for batch in dataset.batches]) + 1, []
+    for values, name, low, high in zip(
+        inputs.T, dataset.inputs, model.scaling.low, model.scaling.high, strict=False
+    ):
+        slack = _SLACK * (high - low)
+        if len(outside := np.sort(rows[(values < low - slack) | (values > high + slack)])):
+            spans = np.split(outside, np.flatnonzero(np.diff(outside) > 1) + 1)
+            listed = [f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans[:6]]
+            notes.append(
+                f"Input {name!r} leaves its training range ({low:.4g} to {high:.4g}) in "
+                f"{len(outside)} rows: {', '.join(listed + ['...'] * (len(spans) > 6))}. It spans "
+                f"{values.min():.4g} to {values.max():.4g}, where the model extrapolates."
+            )
+    return notes

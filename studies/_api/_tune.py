@@ -1,0 +1,118 @@
+"""`esn fit` and `esn run`, from Python."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import processes
+from studies._methods._choices import Choices
+from studies._results._result import Result
+from studies._search._runner import Runner
+
+from ._catalogue import experiment_named
+from ._table import Table
+
+
+def tune(
+    data: Any,
+    *,
+    outputs: str | Sequence[str],
+    inputs: str | Sequence[str] | None = None,
+    batch: str | None = None,
+    time: str | None = None,
+    test: Any = None,
+    horizon: int | None = None,
+    use_measured: bool = False,
+    missing: Any = (),
+    exclude: str | Sequence[str] = (),
+    resample: str | float | None = None,
+    table_format: "processes.TableFormat | None" = None,
+    sampler: Any = "cmaes",
+    seed: int = 0,
+    trials: int | None = None,
+    set: Mapping[str, float] | None = None,
+    range: Mapping[str, Sequence[Any]] | None = None,
+    coefficients: int | None = None,
+    timeout: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage: str | Path | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find the model that best simulates a table's outputs from its inputs.
+
+    Calling it again with the same arguments resumes the study, or returns its stored result.
+
+    Args:
+        data: A DataFrame or a file's path, or a list of them, each at least one batch.
+        outputs: The columns to predict. Empty cells are unmeasured.
+        inputs: The columns that drive them; none for a pure series.
+        batch: The column that labels batches.
+        time: The column of times or dates.
+        test: Unseen data, given like `data`. By default the last fifth of `data` is held out.
+        horizon: The length of the free runs that are scored.
+        use_measured: Tune for a soft sensor, which is fed each measurement after its row.
+        missing: Further values that stand for no measurement.
+        exclude: Ranges "FROM..TO" of rows or times to leave out.
+        resample: The step of a regular grid to put the rows on.
+        table_format: Ways out of an ambiguous file.
+        sampler: "cmaes", "ga", "random", "tpe", or any Optuna sampler.
+        seed: Fixes the search and the reservoirs.
+        trials: The study's total. The default follows from the size of the data.
+        set: Parameters to hold fixed, such as ``{"n_units": 100}``.
+        range: Parameters' ranges, such as ``{"ridge": (1e-6, 1, "log")}``.
+        coefficients: After tuning, evolve the reservoir from this many DCT coefficients, and
+            keep the result if it is better on selection data.
+        timeout: Seconds after which to stop searching, and make the model from the trials so far.
+        workers: Local processes; by default, one for each core.
+        scheduler: The address of a Dask scheduler, to evaluate on its cluster.
+        storage: A SQLite file or a database URL; by default ``optuna.db``.
+        progress: Whether to show progress on stderr.
+
+    Example:
+        >>> log = processes.to_frame(processes.simulate("conic-tank", samples=600))
+        >>> result = tune(log, inputs="inflow", outputs="level", trials=20, workers=1)
+        >>> result.summary["unseen"]["rmse"]["level"] < 0.5
+        True
+    """
+    table = Table(
+        data=data,
+        outputs=outputs,
+        inputs=inputs,
+        batch=batch,
+        time=time,
+        test=test,
+        horizon=horizon,
+        use_measured=use_measured,
+        missing=missing,
+        exclude=exclude,
+        resample=resample,
+        table_format=table_format,
+    )
+    choices = Choices(
+        sampler=sampler,
+        seed=seed,
+        trials=trials,
+        set=set or {},
+        range=range or {},
+        coefficients=coefficients,
+    )
+    for note in (*table.reading.notes, *table.input_notes):
+        warnings.warn(note, stacklevel=2)
+    with Runner(storage, workers, scheduler, timeout, progress) as runner:
+        return table.experiment().run(runner, choices)
+
+
+def run(
+    experiment: str,
+    *,
+    protocol: str = "tuned",
+    choices: Choices | None = None,
+    runner: Runner | None = None,
+) -> Result:
+    """Run a built-in experiment, by default with all cores and ``optuna.db``."""
+    if runner is None:
+        with Runner() as runner:
+            return run(experiment, protocol=protocol, choices=choices, runner=runner)
+    return experiment_named(experiment).run(runner, choices or Choices(), protocol=protocol)

@@ -1,1 +1,0 @@
-"""The models that an echo state network is compared with."""

@@ -1,0 +1,1 @@
+"""Splits, folds, free runs and their errors."""

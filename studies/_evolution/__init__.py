@@ -1,1 +1,0 @@
-"""EvoESN: evolving a reservoir's weights in the frequency domain."""

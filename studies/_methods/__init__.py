@@ -1,0 +1,1 @@
+"""The ways of making a model, and running them over seeds."""

@@ -1,0 +1,88 @@
+"""An experiment: data with its splits, and the protocols that can be run on it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from studies._evaluation._task import Task
+from studies._results._result import Result
+from studies._search._runner import Runner
+
+from ._choices import Choices
+from ._conclusion import conclude
+from ._method import Method
+from ._setup import Setup
+from ._tuned import tuned
+
+# Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
+Protocol = Callable[[Runner, "Experiment", Choices], Method]
+
+
+def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -> Method:
+    return tuned(experiment.setup(choices.seed), choices)
+
+
+@dataclass(frozen=True)
+class Published:
+    """A paper's result for one method.
+
+    Attributes:
+        errors: By output, in the experiment's metric.
+        seconds: On the authors' computer.
+    """
+
+    errors: Mapping[str, float]
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """A declaration of what to model. A user's table becomes one too.
+
+    Attributes:
+        task: Gives the data and its splits for a seed. A simulated process is generated afresh.
+        methods: By protocol and name, further methods for comparisons. They take the place of the
+            general ones of the same name: the baselines, and for each sampler, the protocol run
+            with it. Each is given all the choices but the sampler.
+        default_methods: By protocol, what is compared unless the user says.
+        published: By method.
+        metric: The entry of a summary's ``unseen`` that comparisons rank by; lower is better.
+            The name of a logarithm begins with "log10".
+    """
+
+    name: str
+    description: str
+    task: Callable[[int], Task]
+    protocols: Mapping[str, Protocol] = field(default_factory=lambda: {"tuned": tuned_protocol})
+    methods: Mapping[str, Mapping[str, Protocol]] = field(default_factory=dict)
+    default_methods: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    published: Mapping[str, Published] = field(default_factory=dict)
+    metric: str = "mse"
+    _setups: dict[Task, Setup] = field(default_factory=dict, init=False, repr=False)
+    _tasks: dict[int, Task] = field(default_factory=dict, init=False, repr=False)
+
+    def setup(self, seed: int) -> Setup:
+        """The task of a seed, surveyed once."""
+        if seed not in self._tasks:
+            self._tasks[seed] = self.task(seed)
+        if (task := self._tasks[seed]) not in self._setups:
+            self._setups[task] = Setup.of(self.name, task)
+        return self._setups[task]
+
+    def protocol(self, name: str) -> Protocol:
+        if name not in self.protocols:
+            raise ValueError(
+                f"{self.name} has no protocol {name!r}; choose from {', '.join(self.protocols)}."
+            )
+        return self.protocols[name]
+
+    def run(
+        self, runner: Runner, choices: Choices, *, protocol: str = "tuned", command: str = ""
+    ) -> Result:
+        """Run, resume or join the study, and return its result."""
+        declare = self.protocol(protocol)
+        runner.warm("studies._methods.reservoirs._objective")
+        method = declare(runner, self, choices)
+        outcome = runner.run(method.search)
+        if outcome.trials:
+            runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
+        return conclude(runner, method, outcome, command)

@@ -1,0 +1,1 @@
+"""From the candidates of all families to one model."""

@@ -1,0 +1,64 @@
+"""Evolving the reservoir of a user's model, after its parameters are tuned."""
+
+from dataclasses import replace
+
+from studies._methods._choices import Choices
+from studies._methods._experiment import Experiment, tuned_protocol
+from studies._methods._method import Fitted, Method
+from studies._methods.average._final import candidates, final_model
+from studies._papers.evoesn._methods import NOT_KEPT, TUNED_GA
+from studies._search._outcome import Outcome
+from studies._search._runner import Runner
+
+from ._fitness import candidate, held_out_fitness
+
+_TRIALS, _OFFERED = 300, 3
+
+
+def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+    """The `tuned` protocol, followed by the GA on its best network if `coefficients` is given."""
+    first = tuned_protocol(runner, experiment, choices)
+    if choices.coefficients is None:
+        return first
+    tuning, objective = runner.run(first.search), first.search.data
+    if not tuning.complete:  # the time ran out
+        return first
+    params = tuning.ranked[0].params
+    base = objective.settings(params)
+    links = base.n_units * min(base.in_degree, base.n_units)
+    if not (links and base.spectral_radius):
+        raise ValueError(
+            "The best network has no recurrent weights to evolve; omit --coefficients, "
+            "or keep n_units and spectral_radius above 0."
+        )
+    genes = min(choices.coefficients, links)
+    search = replace(
+        first.search,
+        name=f"{first.search.name}-c{genes}",
+        space={},
+        genes=genes,
+        score=held_out_fitness,
+        data=(objective.folds, base),
+        sampler=TUNED_GA,
+        trials=choices.trials or _TRIALS,
+        definition={**first.search.definition, "after": [tuning.name, len(tuning.trials)]},
+    )
+
+    def finish(runner: Runner, outcome: Outcome) -> Fitted:
+        fitted, kept = first.finish(runner, tuning), False
+        better = [trial for trial in outcome.ranked if trial.loss < tuning.ranked[0].loss]
+        distinct = list({trial.value: trial for trial in better}.values())  # elites recur
+        if offered := [candidate(base, trial.params) for trial in distinct[:_OFFERED]]:
+            mixed = final_model(runner, first.setup, [*candidates(objective, tuning), *offered])
+            if kept := mixed.details["selection_score"] < fitted.details["selection_score"]:
+                fitted = mixed
+        notes = [*fitted.notes, *[NOT_KEPT] * (not kept)]
+        if genes != choices.coefficients:
+            notes.append(f"The best network has {links} links, so as many coefficients evolved.")
+        details = {
+            "best_params": {**first.fixed, **params},
+            "evolution": {"coefficients": genes, "kept": kept},
+        }
+        return replace(fitted, details={**fitted.details, **details}, notes=notes)
+
+    return replace(first, search=search, finish=finish, earlier=[tuning])

@@ -1,0 +1,1 @@
+"""CMA-ES-ESN: its protocol, cases, tables and figures."""

@@ -1,0 +1,62 @@
+"""What a trial evaluates. Workers import this, so it must stay light."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from esn_core import Array, Model, Settings, Training, mse
+from studies._evaluation._folds import Folds
+from studies._search._declaration import Score
+
+# Eq 4 and 5: weights uniform in ±0.5, and a readout from the states alone. The bias is in Eq 1 but
+# not in Eq 5. Without it the network is an odd function, which none of the three processes is.
+NETWORK = Settings(input_scale=0.5, feedback_scale=0.5, bias_scale=0.5, intercept=False)
+TRAIN, SELECTION = "log10 train MSE", "log10 selection MSE"
+DIVERGED = 3.0  # above any run that stays within the model's limits
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The rows that networks are fitted on and chosen on, and the settings that they share.
+
+    Attributes:
+        train: Only the training rows, with free runs over those same rows.
+        selection: Free runs over the selection rows.
+    """
+
+    train: Folds
+    selection: Folds
+    base: Settings
+
+    def fit(self, params: Mapping[str, Any]) -> Model:
+        data = self.train.data
+        return Model.of(Training(replace(self.base, **params), data).member(), data.scaling)
+
+
+def scaled_mse(folds: Folds, predictions: Array | None) -> float:
+    """Eq 21, over all outputs as they are scaled; infinite if the run diverged."""
+    if predictions is None:
+        return math.inf
+    spread = folds.data.scaling.spread[folds.n_inputs :]
+    return float(np.mean(mse(predictions, folds.measured) / spread**2))
+
+
+def log_mse(folds: Folds, model: Model) -> float:
+    """log10 of a model's error in free run."""
+    return min(math.log10(scaled_mse(folds, folds.predictions(lambda fold: model))), DIVERGED)
+
+
+def train_fitness(problem: Problem, params: Mapping[str, Any]) -> Score:
+    """The fitness of CMA-ES and the GA. The selection error is only recorded."""
+    model = problem.fit(params)
+    fitness, selection = log_mse(problem.train, model), log_mse(problem.selection, model)
+    return Score(fitness, {SELECTION: selection}, diverged=fitness == DIVERGED)
+
+
+def selection_error(problem: Problem, params: Mapping[str, Any]) -> Score:
+    """The score of networks that are drawn or given, and not searched for."""
+    error = log_mse(problem.selection, problem.fit(params))
+    return Score(error, {SELECTION: error}, diverged=error == DIVERGED)

@@ -1,0 +1,115 @@
+"""The paper's echo state networks: optimised, drawn at random, and unoptimised."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from esn_core import Model
+from studies._evaluation._calibration import calibrate, held_out_errors
+from studies._methods._choices import Choices
+from studies._methods._experiment import Experiment
+from studies._methods._method import Fitted, Method
+from studies._methods._space import Space
+from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._search._declaration import Search
+from studies._search._outcome import Outcome
+from studies._search._runner import Runner
+from studies._search.samplers._settings import CMAES, GA
+
+from ._case import Case, choose_ridge
+from ._fitness import DIVERGED, NETWORK, SELECTION, TRAIN, Problem, selection_error, train_fitness
+
+GENERATIONS, PATIENCE, DRAWS = 500, 40, 50
+_CMAES = CMAES(population=7, step=0.2, restart=False)
+_GA = GA(population=10, selection="roulette", crossover=0.6, mutation=0.03, elites=1)
+# Section 4: each sampler's settings, the trials in its generation, and the most that it may have.
+_SEARCHES: dict[str, tuple[Any, int, int]] = {
+    "cmaes": (_CMAES, 7, 7 * GENERATIONS),
+    "ga": (_GA, 10, 10 * GENERATIONS),
+    "random": ("random", DRAWS, DRAWS),
+}
+_UNOPTIMISED = {"n_units": 400, "leak_rate": 0.9, "spectral_radius": 0.9, "in_degree": 40}
+
+
+def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+    """Steps 1 to 5 of section 2.3, by CMA-ES or the GA; or the best of 50 random networks."""
+    name = choices.sampler_name
+    if name not in _SEARCHES:
+        raise ValueError(f"The paper has no sampler {name}; choose from {', '.join(_SEARCHES)}.")
+    if choices.coefficients is not None:
+        raise ValueError("This paper evolves no weights; omit --coefficients, or --protocol paper.")
+    sampler, population, budget = _SEARCHES[name]
+    whole = experiment.setup(choices.seed)
+    setup = case.split(whole)
+    ridge = choose_ridge(case, whole, choices.seed)
+    shared = {"ridge": ridge, "in_degree": NETWORK.in_degree, "bias_scale": NETWORK.bias_scale}
+    space = Space(case.ranges, shared).changed(choices.set, choices.range)
+    problem = case.problem(setup.task, choices.seed)
+    problem = replace(problem, base=replace(problem.base, **space.fixed))
+    search = Search(
+        f"{setup.name}-paper",
+        space=space.ranges,
+        score=selection_error if name == "random" else train_fitness,
+        data=problem,
+        trials=min(choices.trials or budget, budget),
+        sampler=sampler,
+        seed=choices.seed,
+        definition=setup.definition("paper"),
+        version=EVALUATION_VERSION,
+        metric=SELECTION if name == "random" else TRAIN,
+        patience=PATIENCE if name == "cmaes" else None,
+        penalty=DIVERGED,
+    )
+
+    def finish(runner: Runner, outcome: Outcome) -> Fitted:
+        last = outcome.trials[-population:]
+        chosen = min(last, key=lambda trial: (trial.metrics[SELECTION], trial.loss))
+        model = _with_intervals(problem, problem.fit(chosen.params))
+        model = replace(model, inputs=setup.task.dataset.inputs, outputs=setup.task.dataset.outputs)
+        details = {
+            "best_params": {**space.fixed, **chosen.params},
+            "selection_score": chosen.metrics[SELECTION],
+        }
+        return Fitted(model, model, details)
+
+    return Method(name, "paper", setup, search, finish, space.fixed)
+
+
+def unoptimised(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+    """The network of section 4.3.1. Its density of 0.1 is 40 links a unit."""
+    return _single(case, runner, experiment, choices, "fixed", _UNOPTIMISED)
+
+
+def drawn(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+    """The second unoptimised network of Table 6: one random point of the space."""
+    size, leak, radius = np.random.default_rng(choices.seed).random(3).tolist()
+    n_units = case.least_units + int(size * (1001 - case.least_units))
+    point = {"n_units": n_units, "leak_rate": leak, "spectral_radius": 1.5 * radius}
+    return _single(case, runner, experiment, choices, "drawn", point)
+
+
+def _single(
+    case: Case,
+    runner: Runner,
+    experiment: Experiment,
+    choices: Choices,
+    name: str,
+    point: Mapping[str, float],
+) -> Method:
+    if choices.range:
+        raise ValueError(f"{name} searches nothing; omit --range, or leave it out of --methods.")
+    given = replace(choices, sampler="random", set={**point, **choices.set})
+    method = searched(case, runner, experiment, given)
+    search = replace(method.search, name=f"{method.search.name}-{name}", trials=1)
+    return replace(method, name=name, search=search)
+
+
+def _with_intervals(problem: Problem, model: Model) -> Model:
+    """Add intervals from the errors on the selection rows, unless the model diverges there."""
+    predictions = problem.selection.predictions(lambda fold: model)
+    if predictions is None:
+        return model
+    errors, lead = held_out_errors(problem.selection, predictions)
+    return replace(model, intervals=calibrate(model, errors, lead))

@@ -1,0 +1,1 @@
+"""EvoESN: its protocol, cases, tables and figures."""

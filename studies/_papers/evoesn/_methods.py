@@ -1,0 +1,182 @@
+"""The studies of an EvoESN experiment: evolution, its controls and its baselines."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from esn_core import Model
+from studies._evaluation._calibration import calibrate, calibration_folds, held_out_errors
+from studies._methods._choices import Choices
+from studies._methods._experiment import Experiment
+from studies._methods._method import Fitted, Method
+from studies._methods._setup import Setup
+from studies._methods._space import Space
+from studies._methods.evolution._fitness import Problem, forecast_fitness, scalars
+from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._search._declaration import Search
+from studies._search._outcome import Outcome
+from studies._search._runner import Runner
+from studies._search.samplers._settings import CMAES, GA
+
+from ._case import Case
+from ._forecasts import unlimited
+
+PAPER_TRIALS = 30 * 30
+PAPER_GA = GA(30, "tournament", tournament=5, crossover=0.5, mutation=0.1, step=0.2)
+TUNED_GA = replace(PAPER_GA, population=20)
+COMMITTEE, REFINEMENTS = 4, 1
+_PENALTY = 2.0
+
+
+@dataclass(frozen=True)
+class Studies:
+    """Declares the studies of a case under a protocol. Each public method is a `Protocol`."""
+
+    case: Case
+    protocol: str
+
+    def evolved(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+        """EvoESN: a search over chromosomes, by the GA unless another sampler is chosen."""
+        name = choices.sampler_name if choices.sampler else "ga"
+        ga = PAPER_GA if self.protocol == "paper" else TUNED_GA
+        samplers = {"ga": ga, "cmaes": CMAES(ga.population), "random": "random"}
+        if name not in samplers:
+            raise ValueError(f"{name} cannot search a chromosome; choose ga, cmaes or random.")
+        genes = choices.coefficients or self.case.coefficients
+        _check_length(genes, self._space(choices))
+        search = {"genes": genes, "sampler": samplers[name], "trials": self._trials(choices)}
+        return self._after_tuning(runner, experiment, choices, name, f"c{genes}", **search)
+
+    def fixed(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+        """The plain feedback ESN: the protocol's network with its random weights."""
+        return self._after_tuning(runner, experiment, choices, "fixed", "fixed", trials=1)
+
+    def refined(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+        """ESN-FB II: plain networks, fitted again on their own predictions, fed their average."""
+        return self._after_tuning(runner, experiment, choices, "refined", "refined", trials=1)
+
+    def scalar(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+        """Scalar parameters alone, tuned with all the trials that `evolved` has."""
+        space, trials = self.case.tuned, self._trials(choices)
+        if self.protocol == "paper":  # the authors' network, from their values on
+            given = self.case.paper.fixed
+            fixed = {name: value for name, value in given.items() if name not in space.ranges}
+            space = Space(space.ranges, fixed, [{name: given[name] for name in space.ranges}])
+        else:
+            trials += self._tuning_trials(choices)
+        return self._tuning(experiment, choices, space.changed(choices.set, choices.range), trials)
+
+    def _space(self, choices: Choices) -> Space:
+        space = self.case.paper if self.protocol == "paper" else self.case.tuned
+        return space.changed(choices.set, choices.range)
+
+    def _trials(self, choices: Choices) -> int:
+        if self.protocol == "paper":
+            return min(choices.trials or PAPER_TRIALS, PAPER_TRIALS)
+        return choices.trials or self.case.trials[1]
+
+    def _tuning_trials(self, choices: Choices) -> int:
+        """Never above the default, so that a larger --trials extends the evolution."""
+        return min(choices.trials or self.case.trials[0], self.case.trials[0])
+
+    def _tuning(
+        self, experiment: Experiment, choices: Choices, space: Space, trials: int
+    ) -> Method:
+        setup = experiment.setup(choices.seed)
+        problem = self.case.problem(setup.task, space, choices.seed)
+        sampler = CMAES(population=10, step=0.08, starts=space.starts)
+        search = self._search(setup, "scalar", problem, space, sampler=sampler, trials=trials)
+        return self._method("scalar", setup, search, space)
+
+    def _after_tuning(
+        self,
+        runner: Runner,
+        experiment: Experiment,
+        choices: Choices,
+        name: str,
+        label: str,
+        **options: Any,
+    ) -> Method:
+        """A study of the protocol's network. `tuned` has to find that first."""
+        setup, space, earlier = experiment.setup(choices.seed), self._space(choices), None
+        if self.protocol == "tuned":
+            first = self._tuning(experiment, choices, space, self._tuning_trials(choices))
+            earlier = runner.run(first.search)
+            if not earlier.complete:  # the time ran out
+                return first
+            space = Space({}, {**space.fixed, **earlier.ranked[0].params})
+        elif space.ranges and "genes" not in options:
+            raise ValueError(
+                f"{name} searches nothing; omit --range, or leave it out of --methods."
+            )
+        if name == "refined":
+            refinements = space.fixed["refinements"] or REFINEMENTS
+            space = replace(space, fixed={**space.fixed, "refinements": refinements})
+        problem = self.case.problem(setup.task, space, choices.seed)
+        problem = replace(problem, members=COMMITTEE if name == "refined" else 1)
+        search = self._search(setup, label, problem, space, **options)
+        return self._method(name, setup, search, space, earlier)
+
+    def _search(
+        self, setup: Setup, label: str, problem: Problem, space: Space, **options: Any
+    ) -> Search:
+        return Search(
+            f"{setup.name}-{self.protocol}-{label}",
+            space=space.ranges,
+            score=forecast_fitness,
+            data=replace(problem, guarded=self.protocol == "tuned"),
+            seed=problem.base.seed,
+            definition=setup.definition(self.protocol),
+            version=EVALUATION_VERSION,
+            metric="log10 NRMSE84",
+            penalty=_PENALTY,
+            **options,
+        )
+
+    def _method(
+        self, name: str, setup: Setup, search: Search, space: Space, earlier: Outcome | None = None
+    ) -> Method:
+        def finish(runner: Runner, outcome: Outcome) -> Fitted:
+            problem, best, notes = search.data, outcome.ranked[0], []
+            details: dict[str, Any] = {}
+            if search.genes:
+                rival = earlier.ranked[0] if earlier else None
+                kept = rival is None or best.loss < rival.loss
+                details["evolution"] = {"coefficients": search.genes, "kept": kept}
+                if rival is not None and not kept:
+                    best, notes = rival, [NOT_KEPT]
+            model = _with_intervals(setup, problem.fit(best.params))
+            details["best_params"] = {**space.fixed, **scalars(best.params)}
+            details["selection"] = problem.selection.metrics(model, setup.task.dataset.outputs)
+            return Fitted(model, model, details, notes)
+
+        stages = [earlier] if earlier else []
+        return Method(name, self.protocol, setup, search, finish, space.fixed, stages)
+
+
+NOT_KEPT = "No evolved reservoir did better on selection data, so the tuned model was kept."
+
+
+def _check_length(genes: int, space: Space) -> None:
+    """Refuse a chromosome that is too long for the smallest network, before any search."""
+    units, links = (
+        space.fixed[name] if name in space.fixed else space.ranges[name].low
+        for name in ("n_units", "in_degree")
+    )
+    if genes > (size := units * min(links, units)):
+        raise ValueError(
+            f"{genes} coefficients are more than the reservoir's {size} links; "
+            "lower --coefficients, or raise n_units."
+        )
+
+
+def _with_intervals(setup: Setup, model: Model) -> Model:
+    """Add intervals from the runs on the selection rows, of which a cold one may diverge."""
+    folds = calibration_folds(setup.folds)
+    predictions = folds.predictions(lambda fold: unlimited(model))
+    if predictions is None:
+        return model
+    limits = model.members[0].limits[0] * model.scaling.spread + model.scaling.centre
+    errors, lead = held_out_errors(folds, np.clip(predictions, *limits))
+    return replace(model, intervals=calibrate(model, errors, lead))

@@ -1,0 +1,113 @@
+"""What optuna-dashboard shows of our studies, and the links into it.
+
+Notes and figures are study attributes, which we write ourselves in one transaction: importing
+optuna_dashboard for that would add over a second to every run. Tests read them back through it.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from studies._search.storage._storage import Storage, StoredStudy
+
+from . import _facts
+from ._prediction_plot import prediction_plot
+
+HOST, PORT = "127.0.0.1", 8080
+_NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
+_FIGURE = "dashboard:plot_data:prediction:"
+_OUR_NOTE = "esn:note:"  # our part of the note, to tell it from what a user has added
+_PIECE = 2045  # characters in one attribute, as the dashboard cuts them
+_SYSTEM, _USER = (
+    sa.table(f"study_{kind}_attributes", *map(sa.column, ("study_id", "key", "value_json")))
+    for kind in ("system", "user")
+)
+
+
+def compare_link(storage: Storage, study_names: Iterable[str]) -> str:
+    """The address at which `esn dashboard`, on its default port, overlays these studies.
+
+    They share one axis there, so those with another kind of score than the longest are left out.
+    """
+    found = [study for name in dict.fromkeys(study_names) if (study := storage.find(name))]
+    longest = max(found, key=lambda study: study.progress["trials"])
+    ids = ",".join(str(s.id) for s in found if s.progress["metric"] == longest.progress["metric"])
+    return f"http://{HOST}:{PORT}/dashboard/compare-studies?ids={ids}"
+
+
+def explain(
+    storage: Storage, summary: Mapping[str, Any], predictions: Mapping[str, np.ndarray]
+) -> None:
+    """Give a study its note, its unseen errors and its figure. What a user wrote is kept."""
+    if (study := storage.find(summary["study"])) is None:
+        return
+    ours, figure = _note(summary, study), prediction_plot(summary, predictions, brief=True)
+    errors = {f"unseen RMSE of {k}"[:500]: v for k, v in summary["unseen"]["rmse"].items()}
+    with storage.database.write() as connection:
+        query = sa.select(*_SYSTEM.c["key", "value_json"]).filter_by(study_id=study.id)
+        old = {key: json.loads(text) for key, text in connection.execute(query)}
+        note, earlier = _joined(old, _NOTE), _joined(old, _OUR_NOTE)
+        note = note.replace(earlier, ours, 1) if earlier and earlier in note else ours + note
+        attrs: dict[str, Any] = {_NOTE_VERSION: old.get(_NOTE_VERSION, 0) + 1}
+        for prefix, text in {_NOTE: note, _OUR_NOTE: ours, _FIGURE: figure.to_json()}.items():
+            attrs |= {key: "" for key in old if key.startswith(prefix)}
+            starts = enumerate(range(0, len(text), _PIECE))
+            attrs |= {f"{prefix}{index}": text[at : at + _PIECE] for index, at in starts}
+        _set(connection, _SYSTEM, study.id, attrs)
+        _set(connection, _USER, study.id, errors)
+
+
+def _joined(attrs: Mapping[str, Any], prefix: str) -> str:
+    return "".join(attrs[f"{prefix}{i}"] for i in range(sum(k.startswith(prefix) for k in attrs)))
+
+
+def _set(
+    connection: sa.Connection, table: sa.TableClause, study_id: int, attrs: Mapping[str, Any]
+) -> None:
+    connection.execute(
+        sa.delete(table).filter_by(study_id=study_id).where(table.c["key"].in_(attrs))
+    )
+    rows = [{"study_id": study_id, "key": k, "value_json": json.dumps(v)} for k, v in attrs.items()]
+    connection.execute(sa.insert(table), rows)
+
+
+def _note(summary: Mapping[str, Any], study: StoredStudy) -> str:
+    """Markdown, with all but the headings in code blocks, where names cannot become markup."""
+    inputs = ", ".join(summary["inputs"]) or "the past alone"
+    definition = {
+        "model": f"{', '.join(summary['outputs'])} from {inputs}",
+        **summary["splits"],
+        "method": summary["method"],
+        "score": f"{study.progress['metric']}; lower is better",
+        "score if diverged": study.record["penalty"],
+    }
+    parameters = {
+        row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})"
+        for row in _facts.parameter_rows(study.record, summary["best_params"])
+    }
+    blocks = {
+        "Result": [*summary["verdict"], *summary["notes"]],
+        _facts.scope(summary): _listed(_facts.error_rows(summary)),
+        "Further unseen scores": _listed(_facts.further_rows(summary)),
+        "Definition": _aligned(definition | _facts.origin(summary)),
+        "Best parameters": _aligned(parameters),
+    }
+    return "".join(
+        f"### {title}\n\n"
+        + "".join(f"    {' '.join(line.splitlines())}\n" for line in lines)
+        + "\n"
+        for title, lines in blocks.items()
+        if lines
+    )
+
+
+def _listed(rows: _facts.Rows) -> list[str]:
+    return [line for row in rows for line in (*_aligned(row), "")][:-1]
+
+
+def _aligned(facts: Mapping[str, Any]) -> list[str]:
+    width = max(map(len, facts), default=0)
+    return [f"{name:{width}}  {_facts.cell(value)}" for name, value in facts.items()]

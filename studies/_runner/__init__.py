@@ -1,1 +1,0 @@
-"""The runner: evaluates searches on a pool of workers, and keeps them in a database."""

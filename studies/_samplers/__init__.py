@@ -1,1 +1,0 @@
-"""Samplers: what proposes the next parameters to try."""

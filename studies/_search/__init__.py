@@ -1,0 +1,1 @@
+"""Any objective as a resumable, parallel Optuna study. Knows no model."""

@@ -1,0 +1,79 @@
+"""From a search's `sampler` to the islands that carry it out."""
+
+import json
+from typing import Any
+
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler
+
+from studies._search._declaration import Search
+from studies._search._fingerprint import code_fingerprint, fingerprint
+
+from ._blind import PointsIsland, RandomIsland
+from ._cmaes import CmaesIsland
+from ._ga import GaIsland
+from ._island import Island
+from ._optuna import OptunaIsland, TpeIsland
+from ._settings import CMAES, GA, Points
+from ._space import CHROMOSOME, Space
+
+_TPE_BATCH = 8
+
+
+def check_sampler(search: Search) -> None:
+    """Refuse a space that is not one, or that the sampler cannot search."""
+    for name, distribution in search.space.items():
+        if not isinstance(distribution, BaseDistribution):
+            raise ValueError(
+                f"The space has {distribution!r} for {name!r}; give an Optuna distribution, "
+                "such as optuna.distributions.FloatDistribution(0, 1)."
+            )
+    method = search.method
+    if not isinstance(method, str | CMAES | GA | Points | BaseSampler):
+        raise ValueError(
+            f"sampler is {method!r}; give a name, CMAES(), GA(), Points() or an Optuna sampler."
+        )
+    if search.genes and CHROMOSOME in search.space:
+        raise ValueError(f"With genes, the name {CHROMOSOME!r} is taken; rename that parameter.")
+    if search.genes and (method == "tpe" or isinstance(method, BaseSampler)):
+        raise ValueError("This sampler cannot search a chromosome; choose ga, cmaes or random.")
+
+
+def describe_sampler(search: Search) -> dict[str, Any]:
+    """Return the sampler's name, and its settings as JSON values."""
+    method = search.method
+    if isinstance(method, BaseSampler):
+        name = type(method).__name__.removesuffix("Sampler").lower()
+        return {"name": name, "state": code_fingerprint(method), "batch": search.batch or 1}
+    if method == "tpe":
+        return {"name": method, "batch": search.batch or _TPE_BATCH}
+    if isinstance(method, str):
+        return {"name": method}
+    if isinstance(method, Points):
+        return {"name": "points", "points": fingerprint(_plain(method.points))}
+    return {"name": type(method).__name__.lower(), **_plain(vars(method))}
+
+
+def _plain(value: Any) -> Any:
+    """Turn mappings, arrays and NumPy's numbers into JSON values."""
+    text = json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else dict(v))
+    return json.loads(text)
+
+
+def make_islands(search: Search, space: Space) -> list[Island]:
+    """Return the search's islands, which are all of one size."""
+    method, seed = search.method, int(search.seed)
+    if isinstance(method, Points):
+        return [PointsIsland(space, method)]
+    if not space.dimensions:
+        return [PointsIsland(space, Points([{}]))]
+    if isinstance(method, CMAES):
+        starts: list[Any] = list(method.starts) or [None]
+        return [CmaesIsland(space, method, start, (seed, i)) for i, start in enumerate(starts)]
+    if isinstance(method, GA):
+        return [GaIsland(space, method, seed)]
+    if isinstance(method, BaseSampler):
+        return [OptunaIsland(space, method, search.batch or 1)]
+    if method == "tpe":
+        return [TpeIsland(space, seed, search.batch or _TPE_BATCH)]
+    return [RandomIsland(space, seed)]

@@ -1,1 +1,0 @@
-"""From a dataset to a tuned model and an honest account of it."""
