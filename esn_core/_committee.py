@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._member import Member
 from ._reservoir import Reservoir, random_reservoir
+from ._reservoir_member import ReservoirMember
 from ._settings import Settings
 from ._training import Training
 from ._training_set import TrainingSet
 from ._types import Array
 
 
-def committee(settings: Settings, data: TrainingSet, size: int) -> Member:
+def committee(settings: Settings, data: TrainingSet, size: int) -> ReservoirMember:
     """Fit `size` networks apart, with consecutive seeds, and join them.
 
     They share one pattern of links, so with unit i of network m at i · size + m they form a
@@ -40,7 +40,7 @@ def committee(settings: Settings, data: TrainingSet, size: int) -> Member:
     )
 
 
-def _member(settings: Settings, data: TrainingSet, seed: int) -> Member:
+def _member(settings: Settings, data: TrainingSet, seed: int) -> ReservoirMember:
     """A network whose gain is the spectral radius, since the joined one has a single gain.
 
     The weights are scaled before the fit: rounding them afterwards would spoil a fine readout.

@@ -1,5 +1,6 @@
 """The model file: a NumPy ``.npz`` archive of plain arrays, one of which holds JSON."""
 
+import hashlib
 import io
 import json
 import os
@@ -7,65 +8,55 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
+from ._form_member import FormMember
 from ._intervals import Intervals
-from ._member import Member
-from ._model import Model
-from ._reservoir import Reservoir
+from ._member import FAMILIES, Member
+from ._migration import from_version_1
+from ._mixture import Mixture
+from ._reservoir_member import ReservoirMember
 from ._scaling import Scaling
 
-FORMAT, VERSION = "esn-studies model", 1
+FORMAT, VERSION = "esn-studies model", 2
 MAX_BYTES = 2**31
 
-_TYPES = {"offsets": np.int64, "taps": np.int64, "settle": np.int64, "weights": np.float32}
+_LAYOUTS: dict[str, type[Member]] = {kind.layout: kind for kind in (ReservoirMember, FormMember)}
+_SCALING = ("centre", "spread", "low", "high", "knee")
+_INTERVALS = ("leads", "widths", "growth", "ceiling")
 _DAMAGE = (ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, MemoryError)
-_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError)
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, OverflowError)
+
+Kind = TypeVar("Kind", bound=Mixture)
 
 
 class _NewerFormat(Exception):
     pass
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    write_atomically(path, to_bytes(model))
-
-
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model file. Nothing in it is ever executed.
-
-    Raises:
-        ValueError: If the file is damaged, is no model file, or comes from a later release.
-    """
-    with open(path, "rb") as file:
-        return _read(file, str(path))
-
-
-def from_bytes(content: bytes) -> Model:
-    """Read a model from the content of a model file."""
-    return _read(io.BytesIO(content), "The stored model")
-
-
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: Mixture) -> bytes:
     """Return the content of the model's file."""
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "members": len(model.members),
+        "members": [{"family": one.family, "layout": one.layout} for one in model.members],
         **{name: getattr(model, name) for name in ("inputs", "outputs", "flat", "info")},
     }
-    arrays = {"shares": model.shares, **_arrays(model.scaling, "scaling")}
+    text = json.dumps(header).encode()
+    arrays: dict[str, Any] = {
+        "header": np.frombuffer(text, np.uint8),
+        "digest": np.frombuffer(hashlib.sha256(text).digest(), np.uint8),
+        "shares": model.shares,
+    }
+    arrays |= {f"scaling.{name}": getattr(model.scaling, name) for name in _SCALING}
     if model.intervals is not None:
-        arrays |= _arrays(model.intervals, "intervals")
+        arrays |= {f"intervals.{name}": getattr(model.intervals, name) for name in _INTERVALS}
     for index, member in enumerate(model.members):
-        arrays |= _arrays(member, f"member{index}")
-    buffer = io.BytesIO()
-    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    np.savez(buffer, allow_pickle=False, header=text, **arrays)
+        arrays |= {f"member{index}.{name}": array for name, array in member.arrays().items()}
+    np.savez(buffer := io.BytesIO(), **arrays)
     return buffer.getvalue()
 
 
@@ -87,34 +78,13 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _arrays(record: Any, prefix: str) -> dict[str, Any]:
-    arrays: dict[str, Any] = {}
-    for name in (field.name for field in fields(record)):
-        value = getattr(record, name)
-        if isinstance(value, Reservoir):
-            arrays |= _arrays(value, prefix)
-        else:
-            arrays[f"{prefix}.{name}"] = np.asarray(value, dtype=_TYPES.get(name, float))
-    return arrays
-
-
-def _record(kind: Any, arrays: Mapping[str, Any], prefix: str) -> Any:
-    values = {}
-    for name in (field.name for field in fields(kind)):
-        if name == "reservoir":
-            values[name] = _record(Reservoir, arrays, prefix)
-        else:
-            array = np.array(arrays[f"{prefix}.{name}"], dtype=_TYPES.get(name, float), order="C")
-            values[name] = array if array.ndim else array.item()
-    return kind(**values)
-
-
-def _read(file: Any, label: str) -> Model:
+def read(kind: type[Kind], file: IO[bytes], label: str) -> Kind:
+    """Read an open model file of any version. `label` names it in errors."""
     try:
         if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
             raise ValueError("too large")
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return _model(arrays)
+            return _model(kind, dict(arrays))
     except _NewerFormat as newer:
         raise ValueError(
             f"{label} has model format {newer}, but this release reads up to {VERSION}; "
@@ -126,32 +96,57 @@ def _read(file: Any, label: str) -> Model:
         ) from error
 
 
-def _model(arrays: Mapping[str, Any]) -> Model:
-    header = json.loads(arrays["header"].tobytes())
+def _model(kind: type[Kind], arrays: dict[str, np.ndarray]) -> Kind:
+    header = json.loads(text := arrays["header"].tobytes())
     if header["format"] != FORMAT:
         raise ValueError("another format")
     if header["version"] > VERSION:
         raise _NewerFormat(header["version"])
+    if header["version"] == 1:
+        header, arrays = from_version_1(header, arrays)
+    elif arrays["digest"].tobytes() != hashlib.sha256(text).digest():
+        raise ValueError("an edited header")
+
+    def group(prefix: str) -> dict[str, np.ndarray]:
+        return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+    def floats(prefix: str, names: tuple[str, ...]) -> Mapping[str, Any]:
+        return {name: np.array(arrays[prefix + name], float, order="C") for name in names}
+
     names = {k: None if header[k] is None else tuple(header[k]) for k in ("inputs", "outputs")}
-    model = Model(
-        members=tuple(_record(Member, arrays, f"member{i}") for i in range(header["members"])),
+    model = kind(
+        members=tuple(
+            _LAYOUTS[entry["layout"]].from_arrays(entry["family"], group(f"member{index}."))
+            for index, entry in enumerate(header["members"])
+        ),
         shares=np.array(arrays["shares"], dtype=float),
-        scaling=_record(Scaling, arrays, "scaling"),
+        scaling=Scaling(**floats("scaling.", _SCALING)),
         inputs=names["inputs"],
         outputs=names["outputs"],
         flat=bool(header["flat"]),
-        intervals=_record(Intervals, arrays, "intervals") if "intervals.leads" in arrays else None,
+        intervals=Intervals(**floats("intervals.", _INTERVALS)) if group("intervals.") else None,
         info=dict(header["info"]),
     )
-    scaling = np.array([getattr(model.scaling, field.name) for field in fields(Scaling)])
-    if not (
+    if not _is_consistent(model):
+        raise ValueError("inconsistent arrays")
+    return model
+
+
+def _is_consistent(model: Mixture) -> bool:
+    n_in, n_out = model.n_inputs, model.n_outputs
+    scaling = np.array([getattr(model.scaling, name) for name in _SCALING])
+    return bool(
         model.members
-        and model.n_inputs >= 0
-        and model.shares.shape == (len(model.members), model.n_outputs)
+        and n_in >= 0
+        and model.shares.shape == (len(model.members), n_out)
         and scaling.ndim == 2
         and np.isfinite(scaling).all()
         and np.isfinite(model.shares).all()
-        and all(member.is_consistent(model.n_inputs, model.n_outputs) for member in model.members)
-    ):
-        raise ValueError("inconsistent arrays")
-    return model
+        and _are_names(model.inputs, n_in)
+        and _are_names(model.outputs, n_out)
+        and all(m.family in FAMILIES and m.is_consistent(n_in, n_out) for m in model.members)
+    )
+
+
+def _are_names(names: tuple[str, ...] | None, count: int) -> bool:
+    return names is None or (len(names) == count and all(type(name) is str for name in names))

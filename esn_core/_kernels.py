@@ -1,215 +1,57 @@
-"""The compiled time loops. `_advance` is the model's equations; the others feed it.
+"""Runs of any member, compiled. Each kind of member supplies a `start` and a `run`.
 
 The loops work on a *table* of scaled signals, a row per time step: inputs, then outputs. An output
-cell that is NaN is unmeasured, and receives the model's own output. A *state* is one flat array:
-the units, an offset per output, and the last `depth` rows of the table.
+cell that is NaN is unmeasured, and receives the member's own output.
 
-Nothing here checks an index. `Member` checks its arrays once, before they are packed.
+Nothing here checks an index. A member's arrays are checked once, when its file is read.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
+from numba.extending import overload
 
-from ._simd import WIDTH, clip, fill, fma, load, store, to_exponent, total
-from ._types import Array, Indices
+from . import _form_kernels, _reservoir_kernels
+from ._compiled import compiled
+from ._types import STABLE, Array, Indices
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-_inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-_inlined = numba.njit(
-    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
-)
-
-LEVEL, INCREMENT, SQUASHED = range(3)  # what a tap reads: s[t], s[t] − s[t−1], tanh(s[t])
-STABLE = -1  # in place of the row at which a run diverged
+_KINDS: dict[type, Any] = {
+    _form_kernels.PackedForm: _form_kernels,
+    _reservoir_kernels.PackedReservoir: _reservoir_kernels,
+}
 
 
-class Network(NamedTuple):
-    """A member, laid out for the loops. Units are padded with zero weights to whole blocks."""
-
-    n_units: int
-    depth: int
-    settle: int
-    leak_rate: float
-    gain: float
-    tracking: float
-    offsets: Indices  # (links,)
-    recurrent: NDArray[np.float32]  # (blocks, links, WIDTH)
-    taps: Indices  # (taps, 3): column, lag, kind
-    tap_gains: Array  # (taps,)
-    drive: Array  # (blocks, 1 + taps, WIDTH): the bias, then W_z
-    readout: Array  # (outputs, padded units + 1 + taps)
-    outputs: Array  # (outputs, 5): whether it integrates, its two limits, its two bounds
+def start(net: Any, first: Array) -> Array:
+    """Return the state before a table's first row. For compiled callers."""
+    raise TypeError("Only compiled code can call this.")
 
 
-_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, plus 1023, in the lowest bits
-
-
-@_inlined
-def _tanh(x: Any) -> Any:
-    """tanh to within 3e-16, from exp(2x) = 2^k exp(2r) and the (6, 6) Padé form of exp."""
-    x = clip(x, -20.0, 20.0)
-    rounded = fma(x, 2 / math.log(2), _ROUNDER)
-    r = fma(rounded - _ROUNDER, -math.log(2) / 2, x)
-    square = r * r
-    even = fma(fma(fma(square, 1 / 10395, 2 / 99), square, 5 / 11), square, 1.0)
-    odd = fma(fma(square, 1 / 495, 4 / 33), square, 1.0) * r
-    power = to_exponent(rounded)
-    below, above = power - 1.0, power + 1.0
-    return fma(below, even, above * odd) / fma(above, even, below * odd)
-
-
-@_inlined
-def _links(offsets: Indices, recurrent: Any, ring: Array, here: int, unit: int) -> Any:
-    """One block of W x. The ring holds x twice over from `here`, so no index has to wrap."""
-    sums = fill(0.0)
-    for link in range(len(offsets)):
-        weights = load(recurrent, unit * len(offsets) + link * WIDTH)
-        sums = fma(weights, load(ring, here + unit + offsets[link]), sums)
-    return sums
-
-
-@_inlined
-def _repeat(ring: Array, here: int, n_units: int) -> None:
-    for unit in range(0, n_units, WIDTH):
-        store(ring, here + n_units + unit, load(ring, here + unit))
-
-
-@numba.njit("void(f8[::1], intp, f8[::1], intp, intp)", cache=True, forceinline=True)
-def _copy(source: Array, begin: int, target: Array, to: int, count: int) -> None:
-    """Copy between flat positions. Slice assignment would take seconds longer to compile."""
-    whole = count - count % WIDTH
-    for i in range(0, whole, WIDTH):
-        store(target, to + i, load(source, begin + i))
-    for i in range(whole, count):
-        target[to + i] = source[begin + i]
-
-
-@_inner
-def _advance(net: Network, state: Array, rows: Array, design: Array, noise: Array) -> int:
-    """Run over `rows` of a table, replace their outputs by predictions, and update `state`.
-
-    If `design` has rows, each receives the features [x, 1, z], as many as fit, and then the
-    readout's targets. If `noise` has rows, they are added inside the tanh.
+def run(net: Any, state: Array, rows: Array) -> int:
+    """Replace a table's outputs by predictions, and update `state`. For compiled callers.
 
     Returns the first row at which an output was held at its limit, or STABLE.
     """
-    n, offsets, recurrent, drive = net.n_units, net.offsets, net.recurrent, net.drive
-    taps, tap_gains, readout, outputs = net.taps, net.tap_gains, net.readout, net.outputs
-    count, columns = rows.shape
-    n_out, n_z, padded = len(outputs), 1 + len(taps), len(drive) * WIDTH
-    n_in, past, width = columns - n_out, net.depth * columns, design.shape[1]
-    collecting, noisy, diverged = len(design) > 0, len(noise) > 0, STABLE
-
-    # Two rings take turns at holding x; z and the fed-back table lie behind them.
-    here, there = 0, 2 * padded + WIDTH
-    z, now = 2 * there, 2 * there + n_z + past
-    work = np.zeros(now + count * columns)
-    features = design.reshape(-1)
-    _copy(state, here, work, here, n)
-    _repeat(work, here, n)
-    _copy(state, n + n_out, work, now - past, past)
-    work[z] = 1.0
-
-    for t in range(count):
-        for column in range(n_in):
-            work[now + column] = rows[t, column]
-        for tap in range(len(taps)):
-            cell = now - taps[tap, 1] * columns + taps[tap, 0]
-            value = work[cell]
-            if taps[tap, 2] == INCREMENT:
-                value -= work[cell - columns]
-            elif taps[tap, 2] == SQUASHED:
-                value = math.tanh(value)
-            work[z + 1 + tap] = value * tap_gains[tap]
-
-        # x[t] = (1 − a) x[t−1] + a tanh(W x[t−1] + W_z z[t] + b)
-        for unit in range(0, n, WIDTH):
-            sums = _links(offsets, recurrent, work, here, unit) * net.gain
-            for j in range(n_z):
-                sums = fma(load(drive, unit * n_z + j * WIDTH), work[z + j], sums)
-            if noisy:
-                sums = sums + load(noise, t * padded + unit)
-            store(work, there + unit, sums)
-        for unit in range(0, n, WIDTH):
-            old = load(work, here + unit)
-            store(
-                work, there + unit, fma(_tanh(load(work, there + unit)) - old, net.leak_rate, old)
-            )
-        here, there = there, here
-        _repeat(work, here, n)
-        if collecting:
-            _copy(work, here, features, t * width, n)
-            _copy(work, z, features, t * width + n, width - n_out - n)
-
-        # y[t] = readout of [x[t], 1, z[t]], added to y[t−1] for an output that integrates
-        for output in range(n_out):
-            cell, fed = now + n_in + output, rows[t, n_in + output]
-            base = outputs[output, 0] * work[cell - columns]
-            if not collecting or np.isnan(fed):
-                sums = fill(0.0)
-                for unit in range(0, n, WIDTH):
-                    weights = load(readout, output * (padded + n_z) + unit)
-                    sums = fma(weights, load(work, here + unit), sums)
-                value = base + state[n + output]
-                for j in range(n_z):
-                    value += readout[output, padded + j] * work[z + j]
-                value += total(sums)
-                if value < outputs[output, 3]:
-                    value = outputs[output, 3]
-                elif value > outputs[output, 4]:
-                    value = outputs[output, 4]
-                if not outputs[output, 1] <= value <= outputs[output, 2]:
-                    value = outputs[output, 1] if value < 0 else outputs[output, 2]
-                    if diverged == STABLE and np.isnan(fed):
-                        diverged = t
-                rows[t, n_in + output] = value
-                if np.isnan(fed):
-                    fed = value
-                elif not outputs[output, 0]:
-                    state[n + output] += net.tracking * (fed - value)
-                elif net.tracking and not collecting:
-                    fed = value + net.tracking * (fed - value)
-            work[cell] = fed - state[n + output]  # the offset is a disturbance, outside the loop
-            if collecting:
-                design[t, width - n_out + output] = fed - base
-        now += columns
-
-    _copy(work, here, state, 0, n)
-    _copy(work, now - past, state, n + n_out, past)
-    return diverged
+    raise TypeError("Only compiled code can call this.")
 
 
-@_inner
-def _run(net: Network, state: Array, rows: Array) -> int:
-    nothing = np.zeros((0, 0))
-    return _advance(net, state, rows, nothing, nothing)
+@overload(start, inline="always")
+def _start(net: Any, first: Any) -> Any:
+    own = _KINDS[net.instance_class].start
+
+    def call(net: Any, first: Any) -> Any:
+        return own(net, first)
+
+    return call
 
 
-@_inner
-def _start(net: Network, initial: Array, first: Array) -> Array:
-    """The state before a record, as if its first row had held for `settle` steps."""
-    state, n_out, columns = initial.copy(), len(net.outputs), len(first)
-    past = net.n_units + n_out
-    held = np.zeros((net.settle, columns))
-    for column in range(columns):
-        value = first[column]
-        if not np.isnan(value):
-            for lag in range(net.depth):
-                state[past + lag * columns + column] = value
-        elif net.outputs[column - columns + n_out, 0]:  # left free, it would wander off
-            value = state[len(state) - columns + column]
-        for t in range(net.settle):
-            held[t, column] = value
-    _run(net, state, held)
-    for output in range(n_out):
-        state[net.n_units + output] = 0.0
-        if net.outputs[output, 0] and net.settle:  # tracking lets a level lag behind
-            state[len(state) - n_out + output] = held[0, columns - n_out + output]
-    return state
+@overload(run, inline="always")
+def _run(net: Any, state: Any, rows: Any) -> Any:
+    own = _KINDS[net.instance_class].run
+
+    def call(net: Any, state: Any, rows: Any) -> Any:
+        return own(net, state, rows)
+
+    return call
 
 
 _CHUNK = 512  # rows at a time, so that a long run stays in the cache
@@ -217,7 +59,7 @@ _CHUNK = 512  # rows at a time, so that a long run stays in the cache
 
 @compiled
 def simulate(
-    net: Network,
+    net: Any,
     scaling: Array,
     state: Array,
     fresh: bool,
@@ -228,7 +70,7 @@ def simulate(
 ) -> tuple[Array, int]:
     """Add a member's shares of its outputs to `out`, with every signal in the data's units.
 
-    `measured` covers leading rows. `state` is the member's initial state if `fresh`.
+    `measured` covers leading rows. `state` is ignored if `fresh`.
     Returns the new state, and the row at which the run diverged.
     """
     count, n_in, n_out, diverged = len(inputs), inputs.shape[1], len(shares), STABLE
@@ -245,8 +87,8 @@ def simulate(
                     )
                 rows[t, column] = (value - scaling[0, column]) / scaling[1, column]
         if fresh and begin == 0:
-            state = _start(net, state, rows[0])
-        row = _run(net, state, rows)
+            state = start(net, rows[0])
+        row = run(net, state, rows)
         if diverged == STABLE and row != STABLE:
             diverged = begin + row
         for t in range(len(rows)):
@@ -257,19 +99,7 @@ def simulate(
 
 
 @compiled
-def collect(
-    net: Network, state: Array, fresh: bool, rows: Array, design: Array, noise: Array
-) -> Array:
-    """Fill `design` from a run over scaled `rows`, which is overwritten. Returns the new state."""
-    state = _start(net, state, rows[0]) if fresh else state.copy()
-    _advance(net, state, rows, design, noise)
-    return state
-
-
-@compiled
-def free_runs(
-    net: Network, initial: Array, table: Array, starts: Indices, warmup: int, fed: bool, out: Array
-) -> bool:
+def free_runs(net: Any, table: Array, starts: Indices, warmup: int, fed: bool, out: Array) -> bool:
     """Run free from each start, and write scaled outputs to `out` (starts, horizon, outputs).
 
     Each run begins afresh `warmup` rows before its start. If that is negative, the runs branch
@@ -277,48 +107,27 @@ def free_runs(
     being fed back. Stops at once, and returns False, if a run diverges.
     """
     columns, n_out = table.shape[1], len(net.outputs)
-    trunk, reached = initial, 0
-    for run in range(len(starts)):
-        start = starts[run]
-        rows = table[start : start + out.shape[1]].copy()
+    trunk, reached = np.zeros(0), 0
+    for index in range(len(starts)):
+        first = starts[index]
+        rows = table[first : first + out.shape[1]].copy()
         for t in range(1 if fed else len(rows)):
             for column in range(columns - n_out, columns):
                 rows[t, column] = np.nan
         if warmup >= 0 or reached == 0:
-            reached = max(start - warmup, 0) if warmup >= 0 else 0
-            trunk = _start(net, initial, table[reached] if reached < start else rows[0])
+            reached = max(first - warmup, 0) if warmup >= 0 else 0
+            trunk = start(net, table[reached] if reached < first else rows[0])
         for column in range(columns if fed else 0):
-            rows[0, column] = table[start, column]
-        _run(net, trunk, table[reached:start].copy())
-        state, reached = trunk.copy(), start
+            rows[0, column] = table[first, column]
+        run(net, trunk, table[reached:first].copy())
+        state, reached = trunk.copy(), first
         for begin in range(0, len(rows), _CHUNK):
-            if _run(net, state, rows[begin : begin + _CHUNK]) != STABLE:
+            if run(net, state, rows[begin : begin + _CHUNK]) != STABLE:
                 return False
         for t in range(len(rows)):
             for output in range(n_out):
-                out[run, t, output] = rows[t, columns - n_out + output]
+                out[index, t, output] = rows[t, columns - n_out + output]
     return True
-
-
-@compiled
-def power_steps(offsets: Indices, recurrent: Any, vector: Array, growth: Array) -> None:
-    """Multiply `vector` by W over and over, and write the log of each step's growth."""
-    n = len(vector)
-    here, there = 0, 2 * len(recurrent) * WIDTH + WIDTH
-    work, shrink = np.zeros(2 * there), 1.0
-    _copy(vector, here, work, here, n)
-    for step in range(len(growth)):
-        _repeat(work, here, n)
-        squares = fill(0.0)
-        for unit in range(0, n, WIDTH):
-            block = _links(offsets, recurrent, work, here, unit) * shrink
-            store(work, there + unit, block)
-            squares = fma(block, block, squares)
-        here, there = there, here
-        length = max(math.sqrt(total(squares)), 1e-300)
-        growth[step], shrink = math.log(length), 1 / length
-    for unit in range(n):
-        vector[unit] = work[here + unit] * shrink
 
 
 @compiled

@@ -1,101 +1,69 @@
-"""One fitted network of a model."""
+"""What every network of a model offers."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
-from ._kernels import INCREMENT, LEVEL, SQUASHED, Network
-from ._reservoir import Reservoir, in_blocks
-from ._simd import WIDTH
-from ._types import Array, Indices
+from ._frozen import Frozen
+from ._types import Array
+
+if TYPE_CHECKING:
+    from ._form import GeneralForm
+
+Family = Literal["reservoir", "trained", "linear"]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+MAX_SETTLE = 100_000
 
 
-def depth_of(taps: Indices) -> int:
-    """How many past rows the taps reach back over; at least the one that an integrator needs."""
-    return max([1, *(lag + (kind == INCREMENT) for _, lag, kind in taps.tolist())])
+class Member(Frozen, ABC):
+    """One fitted network. It is immutable, and works on scaled signals.
 
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    """The weights of one network, which works on scaled signals s = [u, y]::
-
-        z[t] = tap_gains · (s[t − lag, column] for each tap)
-        x[t] = (1 − a) x[t−1] + a tanh(gain W x[t−1] + driveᵀ [1, z[t]])
-        y[t] = readout [x[t], 1, z[t]] + integrates · y[t−1] + offset
+    Its state is laid out as the s of its general form.
 
     Attributes:
-        gain: The factor that brings the reservoir to the chosen spectral radius.
-        taps: Shape (taps, 3): column, lag and kind. Kind 0 reads the signal, 1 its change since
-            the row before, 2 its tanh.
-        drive: Shape (1 + taps, units).
-        readout: Shape (outputs, units + 1 + taps).
-        integrates: Shape (outputs,), 0 or 1.
-        limits: Shape (outputs, 2). A run that reaches one has diverged, and is held there.
-        bounds: Shape (outputs, 2). Where the output saturates, and is clipped.
-        tracking: After a measured row, offset += tracking · (measured − predicted); y is fed back
-            without it. For an output that integrates, the level moves by that much instead, or
-            with 0 takes the measurement.
-        settle: For how many steps a record's first row is held before a run begins.
-        initial: The state that a run starts from: x, the offsets, and the past rows of s.
+        layout: Names its arrays in the model file.
+        integrates, bounds, limits: As in `GeneralForm`.
     """
 
-    reservoir: Reservoir
-    gain: float
-    leak_rate: float
-    taps: Indices
-    tap_gains: Array
-    drive: Array
-    readout: Array
+    layout: ClassVar[str]
+    family: Family
     integrates: Array
-    limits: Array
     bounds: Array
-    tracking: float
-    settle: int
-    initial: Array
+    limits: Array
 
-    @cached_property
-    def network(self) -> Network:
-        n, blocks = self.reservoir.n_units, self.reservoir.blocks
-        padded = len(blocks) * WIDTH
-        readout = np.zeros((len(self.readout), padded + len(self.drive)))
-        readout[:, :n], readout[:, padded:] = self.readout[:, :n], self.readout[:, n:]
-        return Network(
-            n,
-            depth_of(self.taps),
-            int(self.settle),
-            float(self.leak_rate),
-            float(self.gain),
-            float(self.tracking),
-            np.ascontiguousarray(self.reservoir.offsets, np.int64),
-            blocks,
-            np.ascontiguousarray(self.taps, np.int64),
-            np.ascontiguousarray(self.tap_gains, float),
-            in_blocks(self.drive),
-            readout,
-            np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1).copy(),
-        )
+    @property
+    @abstractmethod
+    def form(self) -> "GeneralForm":
+        """The member written out in the general form.
 
+        Raises:
+            ValueError: If it does not fit that form.
+        """
+
+    @property
+    @abstractmethod
+    def kernel(self) -> Any:
+        """What the compiled loops of `_kernels` start and run."""
+
+    @property
+    @abstractmethod
+    def n_units(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_weights(self) -> int:
+        """The weights, learned or random, that a step multiplies by."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What the model file holds of it."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, family: Family, arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+    @abstractmethod
     def is_consistent(self, n_inputs: int, n_outputs: int) -> bool:
         """Whether the arrays fit each other, so that the kernels stay within them."""
-        offsets, (columns, lags, kinds) = self.reservoir.offsets, self.taps.T
-        n, n_taps, width = self.reservoir.n_units, len(self.taps), n_inputs + n_outputs
-        shapes: list[tuple[np.ndarray, tuple[int, ...]]] = [
-            (self.reservoir.weights, (*offsets.shape, n)),
-            (self.tap_gains, (n_taps,)),
-            (self.drive, (1 + n_taps, n)),
-            (self.readout, (n_outputs, n + 1 + n_taps)),
-            (self.integrates, (n_outputs,)),
-            (self.limits, (n_outputs, 2)),
-            (self.bounds, (n_outputs, 2)),
-            (self.initial, (n + n_outputs + depth_of(self.taps) * width,)),
-            (np.array([self.gain, self.leak_rate, self.tracking]), (3,)),
-        ]
-        return bool(
-            all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes)
-            and offsets.ndim == 1
-            and ((offsets >= 0) & (offsets < n)).all()
-            and ((columns >= 0) & (columns < width) & (lags >= (columns >= n_inputs))).all()
-            and np.isin(kinds, [LEVEL, INCREMENT, SQUASHED]).all()
-            and 0 <= self.settle <= 100_000
-        )

@@ -1,8 +1,8 @@
 """A fitted model, and its runs."""
 
+import io
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -12,59 +12,19 @@ import numpy as np
 
 from . import _kernels
 from ._arrays import as_rows, check_inputs, check_outputs, is_batches
-from ._intervals import Intervals
-from ._member import Member
+from ._file import read, to_bytes, write_atomically
+from ._mixture import Mixture
 from ._run import DivergenceWarning, Run, State
-from ._scaling import Scaling
 from ._settings import check_setting
-from ._types import Array, Indices
+from ._types import STABLE, Array, Indices
 
 MAX_STEPS = 100_000_000
 _FLOAT = np.dtype(float)
-_simulate: Callable[..., Any] | None = None
+_entry_points: dict[type, Callable[..., Any]] = {}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """One or more fitted networks, whose outputs are mixed. Each runs on its own feedback.
-
-    A member that diverges leaves the mixture from that row on. The model itself has diverged once
-    half of an output's shares are gone.
-
-    Attributes:
-        shares: Shape (members, outputs); each column sums to 1.
-        inputs: The inputs' names, by which a DataFrame's columns are picked, or None.
-        outputs: The outputs' names, or None.
-        flat: Whether the one output is returned as a vector, as it was given.
-        info: What a study recorded: its name, the scores, and the default warm-up.
-    """
-
-    members: tuple[Member, ...]
-    shares: Array
-    scaling: Scaling
-    inputs: tuple[str, ...] | None = None
-    outputs: tuple[str, ...] | None = None
-    flat: bool = False
-    intervals: Intervals | None = None
-    info: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, member: Member, scaling: Scaling) -> "Model":
-        """Return the model that is one network."""
-        return cls((member,), np.ones((1, len(member.readout))), scaling)
-
-    def __repr__(self) -> str:
-        units = [member.reservoir.n_units for member in self.members]
-        inputs, outputs = self.inputs or self.n_inputs, self.outputs or self.n_outputs
-        return f"Model(inputs={inputs}, outputs={outputs}, units={units})"
-
-    @cached_property
-    def n_outputs(self) -> int:
-        return self.shares.shape[1]
-
-    @cached_property
-    def n_inputs(self) -> int:
-        return len(self.scaling.centre) - self.n_outputs
+class Model(Mixture):
+    """A fitted model: an average of networks that simulates a process. See `Mixture`."""
 
     def predict(self, inputs: Any) -> Any:
         """Run free over `inputs`, with no measured outputs. A list of batches gives a list."""
@@ -103,7 +63,7 @@ class Model:
         if warmup is not None:
             measured = self._rows(warmup, "measured outputs", self.outputs, self.n_outputs)
             check_outputs(measured, "measured outputs")
-            fed = ~np.isnan(measured)
+            measured, fed = self.scaling.warp(measured), ~np.isnan(measured)
         rows = self._input_rows(inputs, steps, len(measured))
         before = self._initial if state is None else state
         if type(before) is not State or before.owner != self._initial.owner:
@@ -130,6 +90,7 @@ class Model:
             before.owner,
             frozenset(lost) if lost else before.lost,
         )
+        outputs = self.scaling.unwarp(outputs)
         outputs = outputs.ravel() if self.flat else outputs
         return Run(outputs, after, diverged, before, fed, self.intervals)
 
@@ -161,33 +122,31 @@ class Model:
             raise ValueError("Give a column for each input and output, and a horizon above 0.")
         first, shown = (0, -1) if warmup is None else (max(starts[0] - warmup, 0), int(warmup))
         rows, places = self.scaling.apply(table[first : starts[-1] + horizon]), starts - first
-        out, mixed = np.full((len(starts), horizon, self.n_outputs), np.nan), 0.0
+        out = np.full((len(starts), horizon, self.n_outputs), np.nan)
+        mixed = np.zeros(out.shape)
         for member, shares in zip(self.members, self.shares, strict=True):
-            net, initial = member.network, member.initial
-            if not _kernels.free_runs(net, initial, rows, places, shown, bool(use_measured), out):
+            if not _kernels.free_runs(member.kernel, rows, places, shown, bool(use_measured), out):
                 if len(self.members) == 1:
                     return None
                 return self._runs_one_by_one(table, starts, horizon, warmup, use_measured)
             mixed += out * shares
-        return mixed * self.scaling.spread[self.n_inputs :] + self.scaling.centre[self.n_inputs :]
+        return self.scaling.restore(mixed)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An existing file is replaced only once the new one is whole."""
-        from ._file import save
-
-        save(self, path)
+        write_atomically(path, to_bytes(self))
 
     def _advance(
         self, state: State, rows: Array, measured: Array
     ) -> tuple[Array, tuple[Array, ...], dict[int, int]]:
         """The mixed outputs, the members' states, and the row at which each lost one diverged."""
-        outputs, simulate = np.zeros((len(rows), self.n_outputs)), _simulate or _bind(self)
+        outputs = np.zeros((len(rows), self.n_outputs))
         scaling, fresh = self.scaling.packed, not state.rows
         members: list[Array] = []
         lost = dict.fromkeys(state.lost, 0) if state.lost else {}
-        for (net, shares), old in zip(self._networks, state.members):  # noqa: B905  (it is slower)
+        for (simulate, net, shares), old in zip(self._kernels, state.members):  # noqa: B905 (slow)
             new, row = simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
-            if row != _kernels.STABLE:
+            if row != STABLE:
                 lost.setdefault(len(members), row)
             members.append(new)
         return outputs, tuple(members), lost
@@ -197,13 +156,11 @@ class Model:
     ) -> int | None:
         """Take lost members out of `outputs`. Returns the row from which too few are left."""
         sums, weights = np.zeros((2, *outputs.shape))
-        for index, ((net, shares), old) in enumerate(
-            zip(self._networks, state.members, strict=True)
+        for index, ((simulate, net, shares), old) in enumerate(
+            zip(self._kernels, state.members, strict=True)
         ):
             alive, scaling = slice(lost.get(index)), self.scaling.packed
-            _kernels.simulate(
-                net, scaling, old, not state.rows, rows[alive], measured, shares, sums
-            )
+            simulate(net, scaling, old, not state.rows, rows[alive], measured, shares, sums)
             weights[alive] += shares
         enough = (weights > 0.5).all(axis=1)
         changed = enough & (np.arange(len(rows)) >= min(lost.values()))
@@ -273,8 +230,9 @@ class Model:
         return data
 
     @cached_property
-    def _networks(self) -> list[tuple[_kernels.Network, Array]]:
-        return [(m.network, s.copy()) for m, s in zip(self.members, self.shares, strict=True)]
+    def _kernels(self) -> list[tuple[Callable[..., Any], Any, Array]]:
+        pairs = zip(self.members, self.shares, strict=True)
+        return [(_entry_point(one.kernel), one.kernel, shares.copy()) for one, shares in pairs]
 
     @cached_property
     def _unmeasured(self) -> Array:
@@ -282,18 +240,34 @@ class Model:
 
     @cached_property
     def _initial(self) -> State:
-        owner = hash(tuple((len(m.initial), float(m.readout.sum())) for m in self.members))
-        states = tuple(np.array(member.initial, float) for member in self.members)
-        return State(states, 0, np.full(self.n_outputs, -1.0), owner)
+        """Stands for a run that has not begun. The members' states come from its first row."""
+        sums = (float(array.sum()) for m in self.members for array in m.arrays().values())
+        states = tuple(np.zeros(0) for _ in self.members)
+        return State(states, 0, np.full(self.n_outputs, -1.0), hash(tuple(sums)))
 
 
-def _bind(model: Model) -> Callable[..., Any]:
-    """Keep the kernel's compiled entry point, since numba's dispatch costs as much as a step.
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model file. Nothing in it is ever executed.
+
+    Raises:
+        ValueError: If the file is damaged, is no model file, or comes from a later release.
+    """
+    with open(path, "rb") as file:
+        return read(Model, file, str(path))
+
+
+def from_bytes(content: bytes) -> Model:
+    """Read a model from the content of a model file."""
+    return read(Model, io.BytesIO(content), "The stored model")
+
+
+def _entry_point(net: Any) -> Callable[..., Any]:
+    """The kernel's compiled entry point, since numba's dispatch costs as much as a step.
 
     It does not check how arrays are laid out, which is why `Model._rows` does.
     """
-    global _simulate
-    (net, shares), table = model._networks[0], model._unmeasured
-    arguments = (net, table, shares, True, table, table, shares, table)
-    _simulate = _kernels.simulate.compile(tuple(map(numba.typeof, arguments)))
-    return _simulate
+    if type(net) not in _entry_points:
+        table, row = np.zeros((1, 1)), np.zeros(1)
+        arguments = (net, table, row, True, table, table, row, table)
+        _entry_points[type(net)] = _kernels.simulate.compile(tuple(map(numba.typeof, arguments)))
+    return _entry_points[type(net)]

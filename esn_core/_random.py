@@ -6,7 +6,7 @@ candidates in a search then differ by their settings, and as little as possible 
 
 import numpy as np
 
-from ._kernels import compiled
+from ._compiled import compiled
 from ._types import Array, Indices
 
 

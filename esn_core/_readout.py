@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
-from ._kernels import compiled
+from ._compiled import compiled
 from ._types import Array
 
 BLOCK_ROWS = 2048

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._kernels import power_steps
 from ._random import uniform
+from ._reservoir_kernels import power_steps
 from ._simd import WIDTH
 from ._types import Array, Indices
 
@@ -42,6 +43,15 @@ class Reservoir:
         matrix = np.zeros((self.n_units, self.n_units))
         matrix[units, (units + self.offsets[:, None]) % max(self.n_units, 1)] = self.weights
         return matrix
+
+    def sparse(self) -> Any:
+        """Return W as a SciPy sparse array."""
+        from scipy.sparse import csr_array
+
+        units = np.broadcast_to(np.arange(self.n_units), self.weights.shape)
+        sources = (units + self.offsets[:, None]) % max(self.n_units, 1)
+        entries = self.weights.ravel().astype(float), (units.ravel(), sources.ravel())
+        return csr_array(entries, shape=(self.n_units, self.n_units))
 
     @cached_property
     def blocks(self) -> NDArray[np.float32]:

@@ -6,32 +6,51 @@ from typing import Literal
 
 import numpy as np
 
+from ._frozen import Frozen
 from ._types import Array
+
+_LARGEST = 200.0  # of a warped value, so that the square of its sinh is finite
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
-    """Per column, inputs first: scaled = (value − centre) / spread, and the range seen."""
+class Scaling(Frozen):
+    """Per column, inputs first: scaled = (warped value − centre) / spread.
+
+    Attributes:
+        low, high: The range seen, in the data's units.
+        knee: Where above 0, an output is warped to asinh(value / knee): like a logarithm far above
+            the knee, and straight below it. Other columns, and all inputs, are taken as they are.
+    """
 
     centre: Array
     spread: Array
     low: Array
     high: Array
+    knee: Array
 
     @classmethod
-    def learn(cls, table: Array, kind: Literal["standard", "range"] = "standard") -> "Scaling":
+    def learn(
+        cls,
+        table: Array,
+        kind: Literal["standard", "range"] = "standard",
+        knee: Array | None = None,
+    ) -> "Scaling":
         """Scale to zero mean and unit variance, or to [−1, 1]. NaN cells are passed over."""
         columns = np.ascontiguousarray(table.T)
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+        knee = np.zeros(len(columns)) if knee is None else knee
+        least, most = low, high
+        if knee.any():
+            columns, (least, most) = _warp(table, knee).T, _warp(np.array([low, high]), knee)
         if kind == "range":
-            centre, spread = (high + low) / 2, (high - low) / 2
+            centre, spread = (most + least) / 2, (most - least) / 2
         else:
             centre = columns.sum(axis=1) / len(table)
             spread = np.sqrt(np.square(columns - centre[:, None]).sum(axis=1) / len(table))
             if np.isnan(centre.sum()):
                 centre, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
         varies = _varies(low, high)
-        return cls(np.where(varies, centre, low), np.where(varies, spread, 1.0), low, high)
+        return cls(np.where(varies, centre, least), np.where(varies, spread, 1.0), low, high, knee)
 
     @cached_property
     def varies(self) -> np.ndarray:
@@ -43,7 +62,32 @@ class Scaling:
         return np.array([self.centre, self.spread], dtype=float)
 
     def apply(self, table: Array) -> Array:
-        return np.ascontiguousarray((table - self.centre) / self.spread)
+        """Scale a table of all columns."""
+        return np.ascontiguousarray((self.warp(table) - self.centre) / self.spread)
+
+    def restore(self, scaled: Array) -> Array:
+        """Undo `apply`, for all columns or for the outputs alone."""
+        last = slice(len(self.centre) - scaled.shape[-1], None)
+        return self.unwarp(scaled * self.spread[last] + self.centre[last])
+
+    @cached_property
+    def warps(self) -> bool:
+        return bool(self.knee.any())
+
+    def warp(self, values: Array) -> Array:
+        """Warp all columns, or the outputs alone."""
+        return _warp(values, self.knee[-values.shape[-1] :]) if self.warps else values
+
+    def unwarp(self, warped: Array) -> Array:
+        """Undo `warp`."""
+        if not self.warps:
+            return warped
+        knee = self.knee[-warped.shape[-1] :]
+        return np.where(knee > 0, knee * np.sinh(warped.clip(-_LARGEST, _LARGEST)), warped)
+
+
+def _warp(values: Array, knee: Array) -> Array:
+    return np.where(knee > 0, np.arcsinh(values / np.where(knee > 0, knee, 1.0)), values)
 
 
 def _varies(low: Array, high: Array) -> np.ndarray:

@@ -5,6 +5,7 @@ registers from its first link to its tanh, and fixes the order of every sum. Ind
 positions in C-contiguous arrays, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from ._compiled import inlined
 
 WIDTH = 16
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -155,3 +158,19 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
+
+_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, plus 1023, in the lowest bits
+
+
+@inlined
+def tanh(x: Any) -> Any:
+    """tanh to within 3e-16, from exp(2x) = 2^k exp(2r) and the (6, 6) Padé form of exp."""
+    x = clip(x, -20.0, 20.0)
+    rounded = fma(x, 2 / math.log(2), _ROUNDER)
+    r = fma(rounded - _ROUNDER, -math.log(2) / 2, x)
+    square = r * r
+    even = fma(fma(fma(square, 1 / 10395, 2 / 99), square, 5 / 11), square, 1.0)
+    odd = fma(fma(square, 1 / 495, 4 / 33), square, 1.0) * r
+    power = to_exponent(rounded)
+    below, above = power - 1.0, power + 1.0
+    return fma(below, even, above * odd) / fma(above, even, below * odd)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import _kernels
-from ._member import Member
 from ._readout import BLOCK_ROWS, Rows, needs_qr, prefilter, solve
 from ._reservoir import Reservoir
+from ._reservoir_kernels import collect
+from ._reservoir_member import ReservoirMember
 from ._settings import Settings
 from ._training_set import UNFITTED, TrainingSet
 from ._types import Array
@@ -70,13 +70,12 @@ class Training:
             self._tables = [_predictions(self._teacher, table) for table in self._tables]
             self._collect()
 
-    def member(self, without: int | None = None) -> Member:
+    def member(self, without: int | None = None) -> ReservoirMember:
         """Return the network fitted on every part, or on all but one."""
-        wired = self._wired
-        member = replace(wired, readout=self._readout(without), initial=wired.initial.copy())
-        if not self._data.from_rest:
-            member.initial[:] = self._resting_state(member)
-        return member
+        member = replace(self._wired, readout=self._readout(without))
+        if self._data.from_rest:
+            return member
+        return member.starting_at(self._resting_state(member))
 
     def _readout(self, without: int | None) -> Array:
         readout = np.zeros_like(self._wired.readout)
@@ -105,7 +104,8 @@ class Training:
             self._collect_record(index, noise)
 
     def _collect_record(self, index: int, generator: np.random.Generator | None) -> None:
-        data, net, state = self._data, self._teacher.network, self._wired.initial
+        data, net = self._data, self._teacher.kernel
+        state = net.initial
         n_in, n_features, half = data.n_inputs, len(self._ridges), self._settings.noise
         for first, last, part in data.records[index].stretches:
             carries = [np.zeros((2, n_features + len(group.outputs))) for group in self._groups]
@@ -115,7 +115,7 @@ class Training:
                 if generator is not None:
                     noise = generator.uniform(-half, half, (len(rows), net.drive[:, 0].size))
                 design = np.empty((len(rows), n_features + data.n_outputs))
-                state = _kernels.collect(net, state, begin == 0, rows, design, noise)
+                state = collect(net, state, begin == 0, rows, design, noise)
                 if part == UNFITTED:
                     continue
                 if self._tables is not data.tables:  # the teacher changed; the targets did not
@@ -139,21 +139,21 @@ class Training:
                 block = block if kept == len(block) else block[:kept].copy()
             group.parts[part].add(block)
 
-    def _resting_state(self, member: Member) -> Array:
+    def _resting_state(self, member: ReservoirMember) -> Array:
         """A state that the readout knows, to start from, yet with no row of the data in it.
 
         From x = 0, which was washed out, a large readout gives wild outputs and feeds them back.
         """
-        net, n_in = member.network, self._data.n_inputs
+        net, n_in = member.kernel, self._data.n_inputs
         rows = np.zeros((net.depth, n_in + self._data.n_outputs))
         rows[:, n_in:] = np.nan
-        state = _kernels.collect(net, self._last_state, False, rows, _NOTHING, _NOTHING)
+        state = collect(net, self._last_state, False, rows, _NOTHING, _NOTHING)
         state[net.n_units : net.n_units + self._data.n_outputs] = 0.0
         return state
 
 
-def _predictions(member: Member, table: Array) -> Array:
+def _predictions(member: ReservoirMember, table: Array) -> Array:
     """The table with its outputs replaced by one-step predictions."""
     rows = table.copy()
-    _kernels.collect(member.network, member.initial, True, rows, _NOTHING, _NOTHING)
+    collect(member.kernel, member.kernel.initial, True, rows, _NOTHING, _NOTHING)
     return rows

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ._kernels import INCREMENT, LEVEL, SQUASHED
-from ._member import Member, depth_of
 from ._random import uniform
 from ._reservoir import Reservoir, random_reservoir
+from ._reservoir_kernels import INCREMENT, LEVEL, SQUASHED
+from ._reservoir_member import ReservoirMember, depth_of
 from ._saturation import UNBOUNDED
 from ._settings import MAX_UNITS, Settings
 from ._training_set import TrainingSet
@@ -16,7 +16,7 @@ _MARGIN, _LINEAR_MARGIN, _INTEGRATING_MARGIN = 4.0, 20.0, 1000.0
 _STREAMS_PER_COLUMN = 4096
 
 
-def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> Member:
+def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> ReservoirMember:
     """Draw the fixed weights. The readout is zero, and the initial state is at rest."""
     n_in, n_out = data.n_inputs, data.n_outputs
     reservoir = reservoir or random_reservoir(
@@ -32,7 +32,8 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
     if data.from_rest:
         past[:, n_in:] = data.first_outputs
     radius = reservoir.spectral_radius if settings.spectral_radius else 0.0
-    return Member(
+    return ReservoirMember(
+        family="reservoir" if reservoir.n_units else "linear",
         reservoir=reservoir,
         gain=settings.spectral_radius / radius if radius else 0.0,
         leak_rate=settings.leak_rate,
@@ -41,22 +42,20 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
         drive=uniform(int(settings.seed), streams, reservoir.n_units) * table[:, 5:],
         readout=np.zeros((n_out, reservoir.n_units + len(streams))),
         integrates=integrates,
-        limits=_limits(data, integrates.tolist(), linear=not reservoir.n_units),
+        limits=divergence_limits(data, integrates.tolist(), linear=not reservoir.n_units),
         bounds=data.bounds if settings.saturate else np.array([[-UNBOUNDED, UNBOUNDED]] * n_out),
         tracking=settings.tracking,
         settle=settings.settle,
+        cold_settle=settings.settle,
         initial=np.concatenate([np.zeros(reservoir.n_units + n_out), past.ravel()]),
     )
 
 
-def _limits(data: TrainingSet, integrates: list[float], *, linear: bool) -> Array:
-    scaling, limits = data.scaling, []
+def divergence_limits(data: TrainingSet, integrates: list[float], *, linear: bool) -> Array:
+    """Per output, the scaled values beyond which a run has diverged."""
+    ends, limits = data.scaling.apply(np.array([data.scaling.low, data.scaling.high])), []
     for column, integrating in enumerate(integrates, data.n_inputs):
-        centre, spread = scaling.centre[column], scaling.spread[column]
-        low, high = (
-            (scaling.low[column] - centre) / spread,
-            (scaling.high[column] - centre) / spread,
-        )
+        low, high = ends[:, column]
         ranges = _INTEGRATING_MARGIN if integrating else _LINEAR_MARGIN if linear else _MARGIN
         margin = ranges * max(high - low, 1.0)
         limits.append((low - margin, high + margin))

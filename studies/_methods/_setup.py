@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from esn_core import Array, Member, Model, Scaling, Training, TrainingSet
+from esn_core import Array, Member, Model, ReservoirMember, Scaling, Training, TrainingSet
 from studies._evaluation._folds import Folds
 from studies._evaluation._task import Task
 from studies._search._fingerprint import fingerprint
@@ -70,5 +70,5 @@ class Setup:
         return Model(tuple(members), shares, scaling, dataset.inputs, dataset.outputs)
 
 
-def fit_member(data: TrainingSet, candidate: Candidate) -> Member:
+def fit_member(data: TrainingSet, candidate: Candidate) -> ReservoirMember:
     return Training(candidate.settings, data, candidate.reservoir).member()

@@ -139,7 +139,7 @@ def verdict_section(summary: Mapping[str, Any]) -> Section:
 
 def _model_section(model: Model, recipe: Array | None) -> Section:
     (inputs, outputs), units = column_names(model), model.info.get("units", {})
-    kinds = Counter(member.reservoir.n_units for member in model.members)
+    kinds = Counter(member.n_units for member in model.members)
     sizes = ", ".join(
         f"{n} of {units} units" if units else f"{n} linear" for units, n in kinds.items()
     )

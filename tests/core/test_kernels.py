@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from esn_core import UNFITTED, Model, Record, Settings, Training, TrainingSet, random_reservoir
-from esn_core._kernels import _tanh
-from esn_core._simd import WIDTH, load, store
+from esn_core._simd import WIDTH, load, store, tanh
 
 
 def reference(member, table, n_inputs):
@@ -130,7 +129,7 @@ def test_tanh_is_right_to_the_last_bits():
     @numba.njit
     def apply(x, out):
         for i in range(0, len(x), WIDTH):
-            store(out, i, _tanh(load(x, i)))
+            store(out, i, tanh(load(x, i)))
 
     sizes = np.concatenate([np.linspace(0, 25, 8000), np.geomspace(1e-300, 1e300, 8000)])
     x = np.concatenate([sizes, -sizes])

@@ -111,3 +111,28 @@ def test_intervals_follow_an_error_that_grows_like_a_random_walk():
     intervals = Intervals.calibrate(errors, lead, np.array([0.5]), np.array([np.inf]))
     asked = np.array([[1.0], [10], [100], [800]])
     np.testing.assert_allclose(intervals.half_widths(asked), 1.645 * asked**0.5, rtol=0.15)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda header: header.update(inputs=[7]),
+        lambda header: header.update(outputs=["a", "b"]),
+        lambda header: header.update(members=1e400),
+        lambda header: header["info"].update(warmup="many"),
+        lambda header: header["info"].update(unseen={}),
+        lambda header: header["info"].pop("horizon"),
+    ],
+)
+def test_an_edited_header_is_refused(version, edit):
+    def change(arrays):
+        edit(header := json.loads(arrays["header"].tobytes()))
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+
+    content = (Path(__file__).parents[1] / "stored" / "v1" / "model.esn").read_bytes()
+    migrated = esn_core.to_bytes(esn_core.from_bytes(content))
+    Path("model.esn").write_bytes(content if version == 1 else migrated)
+    rewrite(change)
+    with pytest.raises(ValueError, match="damaged or is not a model file"):
+        esn_core.load("model.esn")

@@ -11,7 +11,7 @@ from esn_core._committee import _member
 
 WASHOUT = 100
 SERIES = processes.simulate("mackey-glass", samples=600).batches[0].outputs
-SCALING = Scaling(np.ones(1), np.ones(1), SERIES.min(axis=0), SERIES.max(axis=0))
+SCALING = Scaling(np.ones(1), np.ones(1), SERIES.min(axis=0), SERIES.max(axis=0), np.zeros(1))
 DATA = TrainingSet([Record(SERIES, np.repeat([UNFITTED, 0], [WASHOUT, 500]))], 0, SCALING)
 TARGET = SERIES[:, 0] - 1
 PLAIN = Settings(n_units=32, in_degree=4, leak_rate=1.0, spectral_radius=0.6, ridge=1e-4, seed=3)

@@ -56,6 +56,8 @@ class Case:
         assert isinstance(task, ChaoticTask)
         table = task.tables[0][: self.train_rows]
         record = Record(table, np.where(np.arange(len(table)) < WARMUP, UNFITTED, 0))
-        scaling = Scaling(*np.array([[self.centre], [self.spread], table.min(0), table.max(0)]))
+        scaling = Scaling(
+            *np.array([[self.centre], [self.spread], table.min(0), table.max(0), [0]])
+        )
         base = replace(self.structure, seed=seed, **space.fixed)
         return Problem(TrainingSet([record], 0, scaling), task.forecasts(1), base)

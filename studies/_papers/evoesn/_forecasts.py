@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from esn_core import Array, Indices, Model
+from esn_core import Array, Indices, Model, ReservoirMember
 from studies._evaluation._metrics import by_name
 from studies._evaluation._runs import Predictor
 from studies._evaluation._task import UNSEEN, Task
@@ -89,7 +89,10 @@ def unlimited(predictor: Predictor) -> Predictor:
     """A model whose runs go on past its limits, so that what came before a divergence is known."""
     if not isinstance(predictor, Model):
         return predictor
-    members = [replace(member, limits=member.limits * 1e100) for member in predictor.members]
+    members = [
+        replace(one, limits=one.limits * 1e100) if isinstance(one, ReservoirMember) else one
+        for one in predictor.members
+    ]
     return replace(predictor, members=tuple(members))
 
 

@@ -1,0 +1,63 @@
+"""What a model is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ._frozen import Frozen
+from ._intervals import Intervals
+from ._member import Member
+from ._scaling import Scaling
+from ._types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture(Frozen):
+    """One or more fitted networks, whose outputs are mixed. Each runs on its own feedback.
+
+    A member that diverges leaves the mixture from that row on. The model itself has diverged once
+    half of an output's shares are gone. The members' scaled outputs are averaged, and then
+    taken back to the data's units.
+
+    Attributes:
+        shares: Shape (members, outputs); each column sums to 1.
+        inputs: The inputs' names, by which a DataFrame's columns are picked, or None.
+        outputs: The outputs' names, or None.
+        flat: Whether the one output is returned as a vector, as it was given.
+        info: What a study recorded: its name, the scores, and the default warm-up.
+    """
+
+    members: tuple[Member, ...]
+    shares: Array
+    scaling: Scaling
+    inputs: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    flat: bool = False
+    intervals: Intervals | None = None
+    info: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, member: Member, scaling: Scaling) -> Self:
+        """Return the model that is one network."""
+        return cls((member,), np.ones((1, len(member.integrates))), scaling)
+
+    def __repr__(self) -> str:
+        units = [member.n_units for member in self.members]
+        inputs, outputs = self.inputs or self.n_inputs, self.outputs or self.n_outputs
+        return f"Model(inputs={inputs}, outputs={outputs}, units={units})"
+
+    @cached_property
+    def n_outputs(self) -> int:
+        return self.shares.shape[1]
+
+    @cached_property
+    def n_inputs(self) -> int:
+        return len(self.scaling.centre) - self.n_outputs
+
+    @property
+    def n_weights(self) -> int:
+        """The weights, learned or random, that a step multiplies by."""
+        return sum(member.n_weights for member in self.members)
