@@ -6,9 +6,11 @@ from ._simulators._frame import to_frame as to_frame
 from ._simulators._process import Process as Process
 from ._tables._format import TableFormat as TableFormat
 from ._tables._future import continue_time as continue_time
+from ._tables._options import ReadOptions as ReadOptions
 from ._tables._read import read as read
 from ._tables._reading import Column as Column
 from ._tables._reading import Reading as Reading
 from ._tables._sampling import check_sample_time as check_sample_time
+from ._tables._units import check_units as check_units
 from ._tables._write import check_destination as check_destination
 from ._tables._write import write_table as write_table

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ._tables._options import ReadOptions
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -38,6 +40,8 @@ class Dataset:
     Attributes:
         units: The unit of each column that has one.
         sample_time: The step between rows: seconds for dates, otherwise the time column's unit.
+        time_unit: What ``sample_time`` is in, such as "s" or "h", if the table shows it.
+        options: How it was read. Give them to `read` as ``like`` to read a later table alike.
     """
 
     inputs: tuple[str, ...]
@@ -47,3 +51,5 @@ class Dataset:
     batch_column: str | None = None
     time_column: str | None = None
     sample_time: float | None = None
+    time_unit: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)

@@ -27,6 +27,7 @@ from ._timeline import (
     untimed_runs,
 )
 from ._times import AmbiguousDatesError, Clock, looks_like_stamps, read_clock
+from ._units import as_time_unit, time_unit_in
 from ._write import unguard
 
 
@@ -105,9 +106,19 @@ def interpret(table: Table, name: str, request: Request, treatment: Treatment, s
         batch_column=_title(table, roles.batch),
         time_column=_title(table, line.columns),
         sample_time=step,
+        time_unit=_time_unit(table, line),
     )
     unused = [table.names[column] for column in roles.unused if column not in line.columns]
     return Part(table.source, dataset, index, measured, len(table.cells), unused, table.notes)
+
+
+def _time_unit(table: Table, line: _Timeline) -> str | None:
+    if line.clock is None:
+        return None
+    column = line.columns[0]
+    if line.clock.dated or looks_like_stamps(table.cells[column]):
+        return "s"
+    return as_time_unit(table.units.get(column, "")) or time_unit_in(table.names[column])
 
 
 def _title(table: Table, columns: list[int]) -> str | None:

@@ -15,6 +15,7 @@ from ._holes import as_slice
 from ._interpret import Part, Treatment, interpret
 from ._load import Source, load
 from ._names import Request, key
+from ._options import ReadOptions
 from ._reading import Column, Reading
 from ._sampling import check_sample_time
 from ._suspects import suspect_values
@@ -34,6 +35,7 @@ def read(
     resample: str | float | None = None,
     optional_outputs: bool = False,
     table_format: TableFormat | None = None,
+    like: ReadOptions | None = None,
 ) -> Reading:
     """Read tables as people save them: delimited or aligned text, workbooks, Parquet, DataFrames.
 
@@ -52,6 +54,7 @@ def read(
         optional_outputs: Whether the outputs, ``batch`` and ``time`` may be absent. Each of
             ``outputs`` is then one whole name.
         table_format: Ways out of an ambiguous file.
+        like: The ``dataset.options`` of an earlier reading. They stand in for what is not given.
 
     Raises:
         ValueError: If a table is ambiguous or unfit. The message names the place and the way out.
@@ -64,8 +67,13 @@ def read(
         ([2, 1, 0], [[4.0], [4.0], [6.0]])
     """
     many = [sources] if isinstance(sources, _SOURCE) else list(sources)
+    like = like or ReadOptions()
+    batch, time = batch or like.batch, time or like.time
+    missing = tuple(dict.fromkeys([*like.missing, *_strings(missing)]))
+    resample = like.resample if resample is None else resample
+    given = {k: v for k, v in vars(table_format or TableFormat()).items() if v is not None}
     request = Request(_strings(inputs), _strings(outputs), batch, time, optional_outputs)
-    options = table_format or TableFormat()
+    options = replace(like.table_format, **given)
     treatment = Treatment(_strings(missing), _strings(exclude), resample, options)
     parts: list[Part] = []
     for source, (title, name) in zip(many, _name_sources(many), strict=True):
@@ -77,6 +85,15 @@ def read(
             meaning = "times" if time and parts[0].dataset.time_column else "data row numbers"
             raise ValueError(f"--exclude {span!r} holds no row; give {meaning}, the earlier first.")
     dataset = _join(parts)
+    used = ReadOptions(
+        batch=dataset.batch_column,
+        time=time,
+        missing=tuple(treatment.missing),
+        resample=resample,
+        table_format=options,
+        grid=dataset.sample_time,
+    )
+    dataset = replace(dataset, options=used)
     measured = np.concatenate([p.measured for p in parts]) if parts[1:] else parts[0].measured
     columns, suspects = _summarise(dataset, measured)
     for column in columns:
@@ -153,6 +170,7 @@ def _join(parts: list[Part]) -> Dataset:
         units=units,
         time_column=timed.time_column,
         sample_time=timed.sample_time,
+        time_unit=timed.time_unit,
     )
 
 
