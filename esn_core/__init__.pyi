@@ -7,6 +7,7 @@ from ._form import GeneralForm as GeneralForm
 from ._form_member import FormMember as FormMember
 from ._intervals import Intervals as Intervals
 from ._intervals import leads as leads
+from ._marquardt import marquardt as marquardt
 from ._member import FAMILIES as FAMILIES
 from ._member import Family as Family
 from ._member import Member as Member
