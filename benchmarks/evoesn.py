@@ -34,9 +34,9 @@ def main():
         print("## Targets of `tuned`, on unseen starting points\n")
         for experiment, metric, target in TARGETS:
             comparison = budget.compare(runner, experiment, "tuned")
-            runs = comparison.methods["ga"]
+            runs = comparison.summaries["ga"]
             found = median(scores(runs, "unseen", metric))
-            longest = max(run["seconds"] for run in runs)
+            longest = max(run.seconds for run in runs)
             print(
                 f"- {experiment} {metric}: {found:.2f}, at most {target}: "
                 f"{'met' if found <= target else 'MISSED'}, in at most {longest:.0f} s a study"

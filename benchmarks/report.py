@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import studies
-from studies._api._table import Table
+from studies._api._table import TableSource
 from studies._methods._conclusion import conclude
 from studies._methods._tuned import tuned
 from studies._reports._dashboard import explain
@@ -45,7 +45,7 @@ def formula(_, params):
 
 
 def make_result(database, n_inputs, n_outputs):
-    table = Table(
+    table = TableSource(
         data=plant(2000, n_inputs, n_outputs, seed=0),
         test=plant(ROWS, n_inputs, n_outputs, seed=1),
         inputs=[f"u{k}" for k in range(n_inputs)],
@@ -73,15 +73,17 @@ def main():
                 make_result(Path(folder, "optuna.db"), *shape),
                 Path(folder, "report.html"),
             )
-            command = [sys.executable, "-m", "studies", "report", result.summary["study"]]
+            command = [sys.executable, "-m", "studies", "report", result.summary.study]
             writing = median_seconds(
                 subprocess.run, command, cwd=folder, check=True, capture_output=True
             )
-            attaching = median_seconds(explain, result.storage, result.summary, result.predictions)
+            began = time.perf_counter()
+            explain(result)
+            attaching = time.perf_counter() - began
             result.storage.close()
             print(
                 f"{shape[0]} inputs, {shape[1]} outputs, {len(result.predictions['row']):,} rows, "
-                f"{result.summary['trials']:,} trials: report in {writing:.1f} s, "
+                f"{result.summary.trials:,} trials: report in {writing:.1f} s, "
                 f"{page.stat().st_size / 1e6:.1f} MB; attached to the study in {attaching:.3f} s"
             )
 

@@ -1,10 +1,10 @@
+from ._api._compare import compare as compare
+from ._api._compare import sweep as sweep
+from ._api._result import Result as Result
 from ._api._tune import run as run
 from ._api._tune import tune as tune
 from ._methods._choices import Choices as Choices
-from ._methods._compare import compare as compare
-from ._methods._sweep import sweep as sweep
 from ._results._comparison import Comparison as Comparison
-from ._results._result import Result as Result
 from ._search._declaration import Score as Score
 from ._search._declaration import Search as Search
 from ._search._outcome import Interrupted as Interrupted

@@ -1,15 +1,15 @@
 """Running a saved model over a table. Needs neither Optuna nor scikit-learn, so it starts fast."""
 
 import warnings
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 import processes
 from esn_core import Array, DivergenceWarning, Model, check_setting
-from studies._evaluation._metrics import coverage, metrics
+from studies._evaluation._metrics import Errors, coverage, metrics
 from studies._evaluation._provenance import batch_fingerprint
 
 MAX_STEPS = 10_000_000
@@ -17,17 +17,34 @@ _DEFAULT_WARMUP = 100  # for a model that was not tuned, as ESN's washout
 _SLACK = 0.05  # of an input's training range: noise alone takes new data a little beyond it
 
 
+@dataclass(frozen=True, kw_only=True)
+class PredictionSummary:
+    """The warm-up and the horizon, and the errors where outputs were measured.
+
+    Attributes:
+        last_measurement: With `use_measured`, the errors of holding each measurement.
+        batches: The errors by batch, if there are several.
+    """
+
+    rows: int
+    warmup: int
+    horizon: int
+    use_measured: bool
+    errors: Errors | None = None
+    last_measurement: Errors | None = None
+    batches: Mapping[str, Errors] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """A row per row of the table, and an account of them.
 
     Attributes:
-        summary: The warm-up and the horizon, and the errors where outputs were measured.
         notes: Reasons for doubt.
     """
 
     frame: pd.DataFrame
-    summary: dict[str, Any]
+    summary: PredictionSummary
     notes: list[str] = field(default_factory=list)
 
 
@@ -82,20 +99,21 @@ def predict_table(
         places.append((batch.name, batch.rows))
 
     measured[np.isnan(predicted)] = np.nan
-    summary: dict[str, Any] = {
-        "rows": total,
-        "warmup": max(warmups),
-        "horizon": max(len(b) + steps - w for b, w in zip(dataset.batches, warmups, strict=True)),
-        "use_measured": use_measured,
-    }
+    summary = PredictionSummary(
+        rows=total,
+        warmup=max(warmups),
+        horizon=max(len(b) + steps - w for b, w in zip(dataset.batches, warmups, strict=True)),
+        use_measured=use_measured,
+    )
     if not np.isnan(measured).all():
-        summary["errors"] = metrics(names, predicted, measured)
+        errors = metrics(names, predicted, measured)
         if model.intervals is not None:
-            summary["errors"]["coverage"] = coverage(names, low, high, measured)
+            errors = replace(errors, coverage=coverage(names, low, high, measured))
+        batches = _per_batch(names, places, predicted, measured)
+        summary = replace(summary, errors=errors, batches=batches)
         if use_measured:
             known = np.where(np.isnan(held), np.nan, measured)
-            summary["last_measurement"] = metrics(names, held, known)
-        summary |= _per_batch(names, places, predicted, measured)
+            summary = replace(summary, last_measurement=metrics(names, held, known))
         if set(map(batch_fingerprint, dataset.batches)) & set(model.info.get("learned_from", ())):
             notes.append("The model learned from this data, so these errors flatter it.")
 
@@ -136,13 +154,13 @@ def _warmups(
 
 def _per_batch(
     names: tuple[str, ...], places: list[tuple[str, np.ndarray]], predicted: Array, measured: Array
-) -> dict[str, Any]:
+) -> dict[str, Errors] | None:
     pieces: dict[str, list[np.ndarray]] = {}
     for name, rows in places:
         pieces.setdefault(name, []).append(rows)
     joined = {name: np.concatenate(rows) for name, rows in pieces.items()}
     scores = {name: metrics(names, predicted[r], measured[r]) for name, r in joined.items()}
-    return {"batches": scores} if len(scores) > 1 else {}
+    return scores if len(scores) > 1 else None
 
 
 def _check_names(taken: list[str], outputs: tuple[str, ...], intervals: bool) -> None:

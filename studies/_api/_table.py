@@ -15,7 +15,7 @@ from studies._methods.evolution._tables import tuned_then_evolved
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Table:
+class TableSource:
     """Where the data is and how to read it: the data options of `tune`, which describes them."""
 
     data: Any

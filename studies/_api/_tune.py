@@ -7,11 +7,13 @@ from typing import Any
 
 import processes
 from studies._methods._choices import Choices
-from studies._results._result import Result
+from studies._methods._experiment import Experiment
+from studies._reports._dashboard import explain
 from studies._search._runner import Runner
 
 from ._catalogue import experiment_named
-from ._table import Table
+from ._result import Result
+from ._table import TableSource
 
 
 def tune(
@@ -76,7 +78,7 @@ def tune(
         >>> result.summary["unseen"]["rmse"]["level"] < 0.5
         True
     """
-    table = Table(
+    table = TableSource(
         data=data,
         outputs=outputs,
         inputs=inputs,
@@ -101,18 +103,28 @@ def tune(
     for note in (*table.reading.notes, *table.input_notes):
         warnings.warn(note, stacklevel=2)
     with Runner(storage, workers, scheduler, timeout, progress) as runner:
-        return table.experiment().run(runner, choices)
+        return run(table.experiment(), choices=choices, runner=runner)
 
 
 def run(
-    experiment: str,
+    experiment: Experiment | str,
     *,
     protocol: str = "tuned",
     choices: Choices | None = None,
     runner: Runner | None = None,
+    command: str = "",
 ) -> Result:
-    """Run a built-in experiment, by default with all cores and ``optuna.db``."""
+    """Run a built-in experiment, by default with all cores and ``optuna.db``.
+
+    `command` is stored with the result.
+    """
     if runner is None:
         with Runner() as runner:
-            return run(experiment, protocol=protocol, choices=choices, runner=runner)
-    return experiment_named(experiment).run(runner, choices or Choices(), protocol=protocol)
+            return run(
+                experiment, protocol=protocol, choices=choices, runner=runner, command=command
+            )
+    stored = experiment_named(experiment).run(
+        runner, choices or Choices(), protocol=protocol, command=command
+    )
+    explain(stored)
+    return Result.of(stored)

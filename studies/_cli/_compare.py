@@ -81,11 +81,11 @@ def _experiment(options: Namespace) -> "Experiment":
 
 
 def _print(comparison: "studies.Comparison") -> None:
-    first, count = next(iter(comparison.methods.values()))[0], len(comparison.seeds)
+    first, count = next(iter(comparison.summaries.values()))[0], len(comparison.seeds)
     print(f"Comparison {comparison.name}")
     print(
         f"Unseen {comparison.metric} over {count} seed{'s' * (count > 1)}, "
-        f"in free runs with a horizon of {first['horizon']} rows."
+        f"in free runs with a horizon of {first.horizon} rows."
     )
     head = ["method", "median", "range", "evaluations", "seconds"]
     head += ["published", "published seconds"] * bool(comparison.published)

@@ -10,7 +10,7 @@ import processes
 import studies
 
 if TYPE_CHECKING:
-    from studies._api._table import Table
+    from studies._api._table import TableSource
 
 _ADDRESSES = ("--storage", "--scheduler")
 
@@ -117,11 +117,13 @@ def add_table(parser: ArgumentParser, *, required: bool = True) -> None:
     add_reading(parser)
 
 
-def table(files: Sequence[str], options: Namespace) -> "Table":
-    from studies._api._table import Table
+def table(files: Sequence[str], options: Namespace) -> "TableSource":
+    from studies._api._table import TableSource
 
     names = ("inputs", "outputs", "test", "horizon", "use_measured")
-    return Table(data=list(files), **{n: getattr(options, n) for n in names}, **reading(options))
+    return TableSource(
+        data=list(files), **{n: getattr(options, n) for n in names}, **reading(options)
+    )
 
 
 def check_out(options: Namespace, inputs: Iterable[Any] = ()) -> None:

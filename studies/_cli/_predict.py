@@ -29,6 +29,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from studies._api._prediction import column_names, predict_table
+    from studies._results._json import to_json
 
     _options.check_out(options, [options.model, options.file])
     model, how = esn_core.load(options.model), _options.reading(options)
@@ -50,13 +51,13 @@ def execute(options: Namespace) -> None:
     summary, notes = prediction.summary, [*reading.notes, *prediction.notes]
     print_notes(notes)
     if options.json:
-        print_json(summary | {"notes": notes})
+        print_json(to_json(summary) | {"notes": notes})
         return
     kind = "Fed each measurement (not a free run)" if options.use_measured else "Free run"
-    print(f"{kind}: {summary['horizon']} rows, after a warm-up of {summary['warmup']}.")
-    if "errors" in summary:
-        held = {"last measurement": summary["last_measurement"]} if options.use_measured else {}
-        print_errors(summary["errors"], model.info.get("units", {}), held)
-        print_batches(summary.get("batches", {}))
+    print(f"{kind}: {summary.horizon} rows, after a warm-up of {summary.warmup}.")
+    if summary.errors:
+        held = {"last measurement": summary.last_measurement} if summary.last_measurement else {}
+        print_errors(summary.errors, model.info.get("units", {}), held)
+        print_batches(summary.batches)
     if options.out is not None:
-        print(f"Wrote {summary['rows']} rows to {options.out}")
+        print(f"Wrote {summary.rows} rows to {options.out}")

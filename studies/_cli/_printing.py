@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     import processes
+    from studies._evaluation._metrics import Errors
+    from studies._results._summary import Summary
 
 
 def print_json(content: Mapping[str, Any]) -> None:
@@ -65,55 +67,55 @@ def print_reading(reading: "processes.Reading", file: TextIO) -> None:
 
 
 def print_errors(
-    errors: Mapping[str, Any], units: Mapping[str, str], others: Mapping[str, Mapping[str, Any]]
+    errors: "Errors", units: Mapping[str, str], others: Mapping[str, "Errors"]
 ) -> None:
     """A row per output, with the RMSE of `others` beside its own."""
-    covered = errors.get("coverage")
+    covered = errors.coverage
     head = ["output", "unit", "RMSE", "MSE", *(f"{name} RMSE" for name in others), "points"]
     rows = []
-    for name in errors["rmse"]:
-        row = [name, units.get(name), errors["rmse"][name], errors["mse"][name]]
-        row += [*(other["rmse"][name] for other in others.values()), errors["points"][name]]
+    for name in errors.rmse:
+        row = [name, units.get(name), errors.rmse[name], errors.mse[name]]
+        row += [*(other.rmse[name] for other in others.values()), errors.points[name]]
         if covered:
             row.append(None if covered[name] is None else f"{covered[name]:.0%}")
         rows.append(row)
     print_table(head + ["in 90% interval"] * bool(covered), rows)
 
 
-def print_batches(batches: Mapping[str, Any]) -> None:
+def print_batches(batches: Mapping[str, "Errors"] | None) -> None:
     if batches:
         print("RMSE by batch:")
-        names = list(next(iter(batches.values()))["rmse"])
-        print_table(["batch", *names], ([k, *v["rmse"].values()] for k, v in batches.items()))
+        names = list(next(iter(batches.values())).rmse)
+        print_table(["batch", *names], ([k, *v.rmse.values()] for k, v in batches.items()))
 
 
-def print_result(summary: Mapping[str, Any]) -> None:
+def print_result(summary: "Summary") -> None:
     from studies._results._verdict import baseline_label
 
-    print(f"Study {summary['study']}: {summary['trials']} trials, {summary['seconds']:.1f} s")
-    print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary["best_params"].items()))
-    if members := summary.get("members"):
-        sizes = ", ".join(str(member["n_units"] or "linear") for member in members)
+    print(f"Study {summary.study}: {summary.trials} trials, {summary.seconds:.1f} s")
+    print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary.best_params.items()))
+    if members := summary.members:
+        sizes = ", ".join(str(member.settings["n_units"] or "linear") for member in members)
         print(f"Model: the average of {len(members)} (units: {sizes})")
-    if evolution := summary.get("evolution"):
-        fate = "kept" if evolution["kept"] else "not kept"
-        print(f"Evolution: {evolution['coefficients']} coefficients, {fate}")
-    for split, rows in summary["splits"].items():
-        print(f"{split.capitalize()}: {rows}")
-    runs = f"{summary['runs']} free runs" if summary["runs"] > 1 else "one free run"
-    print(f"\nUnseen error, over {runs} with a horizon of {summary['horizon']} rows:")
-    baselines = {baseline_label(summary, k): v for k, v in summary["baselines"].items()}
-    print_errors(summary["unseen"], summary["units"], baselines)
-    print_batches(summary.get("batches", {}))
-    if selection := summary.get("selection"):
+    if evolution := summary.evolution:
+        fate = "kept" if evolution.kept else "not kept"
+        print(f"Evolution: {evolution.coefficients} coefficients, {fate}")
+    for split, extent in summary.splits.items():
+        print(f"{split.capitalize()}: {extent}")
+    runs = f"{summary.runs} free runs" if summary.runs > 1 else "one free run"
+    print(f"\nUnseen error, over {runs} with a horizon of {summary.horizon} rows:")
+    baselines = {baseline_label(summary, k): v for k, v in summary.baselines.items()}
+    print_errors(summary.unseen, summary.units, baselines)
+    print_batches(summary.batches)
+    if selection := summary.selection:
         print("The experiment's own scores:")
         rows = [
-            (metric, name, value, summary["unseen"][metric][name])
+            (metric, name, value, summary.unseen.named(metric)[name])
             for metric, values in selection.items()
             for name, value in values.items()
         ]
         print_table(("score", "output", "selection", "unseen"), rows)
-    if fed := summary.get("with_measurements"):
+    if fed := summary.with_measurements:
         print("With each measurement fed back after its row (not a free run):")
-        print_errors(fed["model"], summary["units"], {"last measurement": fed["last_measurement"]})
-    print("", *summary["verdict"], sep="\n")
+        print_errors(fed.model, summary.units, {"last measurement": fed.last_measurement})
+    print("", *summary.verdict, sep="\n")

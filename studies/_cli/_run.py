@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+import studies
+
 from . import _options
 from ._printing import print_json, print_notes, print_result
 
@@ -28,15 +30,18 @@ def execute(options: Namespace) -> None:
 def run_and_print(experiment: "Experiment", protocol: str, options: Namespace) -> None:
     choices = _options.choices(options)
     with _options.runner(options) as runner:
-        result = experiment.run(runner, choices, protocol=protocol, command=options.command)
+        result = studies.run(
+            experiment, protocol=protocol, choices=choices, runner=runner, command=options.command
+        )
         if options.out is not None:
             result.model.save(options.out)
-    print_notes(result.summary["notes"])
-    if not result.summary["complete"]:
+    summary = result.stored.summary
+    print_notes(summary.notes)
+    if not summary.complete:
         print_notes(["The time ran out, so this is the best so far. The same command resumes."])
     if options.json:
         print_json(result.summary)
         return
-    print_result(result.summary)
+    print_result(summary)
     if options.out is not None:
         print(f"Saved {options.out}")

@@ -8,16 +8,17 @@ import numpy as np
 from esn_core import UNBOUNDED, Array, Intervals, Model, leads
 
 from ._folds import Folds
-from ._runs import Runs
+from ._kind import Kind
+from ._runs import ScoredRuns
 
 _BLOCKS, _WAYS = 20, 2  # the primed runs cover each row twice: free, and fed
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
 
-def long_run(folds: Folds, run: Runs) -> Runs:
+def long_run(folds: Folds, run: ScoredRuns) -> ScoredRuns:
     """The same stretch in primed free runs, as long as users make them."""
     whole = run.whole(use_measured=False)
-    if not folds.per_run:
+    if folds.kind is not Kind.SERIES:
         return whole
     longer = min(_SERIES_REACH * run.horizon, whole.horizon)
     return replace(run, starts=run.starts[::2], horizon=longer, use_measured=False)
@@ -26,16 +27,18 @@ def long_run(folds: Folds, run: Runs) -> Runs:
 def calibration_folds(folds: Folds) -> Folds:
     """The same folds, run in each way that a user may: primed, from no measurement, and fed."""
 
-    def ways(run: Runs) -> list[Runs]:
+    def ways(run: ScoredRuns) -> list[ScoredRuns]:
         primed, fed = long_run(folds, run), run.whole(use_measured=True)
-        starts = primed.starts[:1] * (run.warmup is not None or folds.per_run)
+        starts = primed.starts[:1]
+        if folds.kind is Kind.BATCH_PROCESS:  # with no measurement, it starts where it rests
+            starts = np.zeros_like(starts)
         return [primed, fed, replace(primed, starts=starts, warmup=0)]
 
     runs = {k: [way for run in runs for way in ways(run)] for k, runs in folds.runs.items()}
     return replace(folds, runs=runs)
 
 
-def leads_of(tables: Sequence[Array], runs: Sequence[Runs], n_inputs: int) -> Array:
+def leads_of(tables: Sequence[Array], runs: Sequence[ScoredRuns], n_inputs: int) -> Array:
     """For each cell that the runs predict, the rows since its last measurement."""
     pieces = []
     for run in runs:

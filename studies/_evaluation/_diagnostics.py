@@ -1,58 +1,88 @@
 """Inputs whose effect the data cannot show, or that give the answer away."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from esn_core import Array, Scaling
 
+from ._kind import Kind
 from ._task import Task
 
 _COLLINEAR, _COPY, _LONGEST_SHIFT, _ROWS = 1e-4, 0.995, 100, 20_000
 
 
+class Doubt(NamedTuple):
+    """Inputs whose own effect the data cannot show, and a sentence that says why."""
+
+    inputs: list[str]
+    note: str
+
+
 def unlearnable(task: Task) -> list[str]:
     """The inputs whose own effect the data cannot show."""
-    notes = " ".join(input_notes(task, copies=False))
-    return [name for name in task.dataset.inputs if repr(name) in notes]
+    doubted = {name for doubt in _doubts(task) for name in doubt.inputs}
+    return [name for name in task.dataset.inputs if name in doubted]
 
 
-def input_notes(task: Task, *, copies: bool = True) -> list[str]:
+def input_notes(task: Task) -> list[str]:
     """A sentence for each input that deserves one, judged on the rows that are learned from."""
+    tables = [record.table for record in task.records()]
+    varying = _varying(task, Scaling.learn(np.concatenate(tables)))
+    copies = _copies(task, max(tables, key=len)[:_ROWS], varying)
+    return [doubt.note for doubt in _doubts(task)] + copies
+
+
+def _varying(task: Task, scaling: Scaling) -> list[int]:
+    return np.flatnonzero(scaling.varies[: task.n_inputs]).tolist()
+
+
+def _doubts(task: Task) -> list[Doubt]:
     names, tables = task.dataset.inputs, [record.table for record in task.records()]
     whole = np.concatenate(tables)
     scaling = Scaling.learn(whole)
-    varying = np.flatnonzero(scaling.varies[: len(names)]).tolist()
-    notes = [
-        f"Input {name!r} is constant in the training rows, so its effect cannot be learned."
+    varying = _varying(task, scaling)
+    doubts = [
+        Doubt(
+            [name],
+            f"Input {name!r} is constant in the training rows, so its effect cannot be learned.",
+        )
         for column, name in enumerate(names)
         if column not in varying
     ]
     scaled = scaling.apply(whole[:: len(whole) // _ROWS + 1])
-    notes += _collinear(scaled[:, varying], [names[column] for column in varying])
-    if task.from_rest and len(tables) > 1:
+    doubts += _collinear(scaled[:, varying], [names[column] for column in varying])
+    if task.kind is Kind.BATCH_PROCESS and len(tables) > 1:
         longest = max(tables, key=len)
-        same = [c for c in varying if all((t[:, c] == longest[: len(t), c]).all() for t in tables)]
+        same = [
+            names[c]
+            for c in varying
+            if all((t[:, c] == longest[: len(t), c]).all() for t in tables)
+        ]
         if same:
-            notes.append(
-                f"Identical in every batch: {', '.join(repr(names[c]) for c in same)}. The model "
+            note = (
+                f"Identical in every batch: {', '.join(map(repr, same))}. The model "
                 "can use such an input as a clock, but cannot learn its effect."
             )
-    return notes + _copies(task, max(tables, key=len)[:_ROWS], varying) if copies else notes
+            doubts.append(Doubt(same, note))
+    return doubts
 
 
-def _collinear(inputs: Array, names: list[str]) -> list[str]:
+def _collinear(inputs: Array, names: list[str]) -> list[Doubt]:
     """Each input that the ones before it explain, with those that take part."""
-    notes, kept, gram = [], list[int](), inputs.T @ inputs / len(inputs)
+    doubts, kept, gram = [], list[int](), inputs.T @ inputs / len(inputs)
     for column, name in enumerate(names):
         weights = np.linalg.lstsq(gram[np.ix_(kept, kept)], gram[kept, column])[0]
         if kept and gram[column, column] - gram[kept, column] @ weights < _COLLINEAR:
-            others = [repr(names[k]) for k, w in zip(kept, weights, strict=True) if abs(w) > 0.01]
-            notes.append(
-                f"Input {name!r} is collinear with {', '.join(others)}, "
+            others = [names[k] for k, w in zip(kept, weights, strict=True) if abs(w) > 0.01]
+            note = (
+                f"Input {name!r} is collinear with {', '.join(map(repr, others))}, "
                 "so their separate effects cannot be learned."
             )
+            doubts.append(Doubt([name, *others], note))
         else:
             kept.append(column)
-    return notes
+    return doubts
 
 
 def _copies(task: Task, table: Array, varying: list[int]) -> list[str]:

@@ -18,7 +18,8 @@ from esn_core import (
     TrainingSet,
 )
 
-from ._runs import Predictor, Runs, gather, predict
+from ._kind import Kind
+from ._runs import Predictor, ScoredRuns, gather, predict
 
 _BLOCKS, _EVENNESS, _FLOOR = 20, 0.02, 1e-30
 
@@ -39,13 +40,12 @@ class Folds:
 
     Attributes:
         runs: Per fold, the runs that score a fit on the other folds.
-        per_run: Whether this is a series, whose errors are taken run by run.
     """
 
     records: Sequence[Record]
     n_inputs: int
-    runs: Mapping[int, Sequence[Runs]]
-    per_run: bool = False
+    runs: Mapping[int, Sequence[ScoredRuns]]
+    kind: Kind
     scaling: Scaling | None = None
 
     @cached_property
@@ -57,7 +57,7 @@ class Folds:
         return [record.table for record in self.records]
 
     @property
-    def all_runs(self) -> list[Runs]:
+    def all_runs(self) -> list[ScoredRuns]:
         return [run for runs in self.runs.values() for run in runs]
 
     @cached_property
@@ -65,7 +65,7 @@ class Folds:
         """What the runs should predict, end to end."""
         return gather(self.tables, self.all_runs)[:, self.n_inputs :]
 
-    def with_runs(self, change: Callable[[Runs], Runs]) -> "Folds":
+    def with_runs(self, change: Callable[[ScoredRuns], ScoredRuns]) -> "Folds":
         return replace(self, runs={k: list(map(change, runs)) for k, runs in self.runs.items()})
 
     def fits(
@@ -83,6 +83,10 @@ class Folds:
                 return None
             pieces.append(piece)
         return np.concatenate(pieces)
+
+    def predictions_by(self, predictor: Predictor) -> Array | None:
+        """Predict `measured` by one predictor that is already fitted. None if a run diverges."""
+        return predict(predictor, self.tables, self.all_runs)
 
     def errors(self, predictions: Array | None) -> Array:
         """Per output, log10 of the typical squared error over the output's variance."""
@@ -118,7 +122,9 @@ class Folds:
         lengths = np.concatenate([run.lengths for run in self.all_runs])
         run_of, firsts = np.repeat(np.arange(len(lengths)), lengths), []
         for known in ~np.isnan(self.measured.T):
-            count = int(np.clip(known.sum() // 10, 1, _BLOCKS))
-            even = np.arange(count) * known.sum() // count
-            firsts.append(np.unique(run_of[known], return_index=True)[1] if self.per_run else even)
+            if self.kind is Kind.SERIES:
+                firsts.append(np.unique(run_of[known], return_index=True)[1])
+            else:
+                count = int(np.clip(known.sum() // 10, 1, _BLOCKS))
+                firsts.append(np.arange(count) * known.sum() // count)
         return firsts

@@ -1,11 +1,37 @@
 """Errors in the form in which they are stored and printed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from esn_core import Array, mse
+
+ByOutput = Mapping[str, float | None]  # None where the number does not exist
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errors:
+    """Errors by output name, in the data's units.
+
+    Attributes:
+        nrmse: The rmse over the standard deviation.
+        points: How many values were measured.
+        coverage: The share of them that lie within their interval, if there are intervals.
+        further: An experiment's own scores, by their name.
+    """
+
+    mse: ByOutput
+    rmse: ByOutput
+    nrmse: ByOutput
+    points: Mapping[str, int]
+    coverage: ByOutput | None = None
+    further: Mapping[str, ByOutput] = field(default_factory=dict, metadata={"inline": True})
+
+    def named(self, metric: str) -> ByOutput:
+        """One of the fields, or of the further scores."""
+        return self.further[metric] if metric in self.further else getattr(self, metric)
 
 
 def by_name(names: Sequence[str], values: Any) -> dict[str, Any]:
@@ -14,13 +40,17 @@ def by_name(names: Sequence[str], values: Any) -> dict[str, Any]:
     return {name: value if np.isfinite(value) else None for name, value in pairs}
 
 
-def metrics(names: Sequence[str], predicted: Array, measured: Array) -> dict[str, Any]:
-    """Errors by output name, in the data's units; nrmse is rmse over the standard deviation."""
+def metrics(names: Sequence[str], predicted: Array, measured: Array) -> Errors:
+    """The errors of predictions (rows, outputs) at the cells that are measured."""
     squares, points = mse(predicted, measured), (~np.isnan(measured)).sum(axis=0)
     variance = mse(np.nansum(measured, axis=0) / np.maximum(points, 1), measured)
     relative = squares / np.where(variance > 0, variance, np.nan)
-    found = {"mse": squares, "rmse": squares**0.5, "nrmse": relative**0.5, "points": points}
-    return {metric: by_name(names, values) for metric, values in found.items()}
+    return Errors(
+        mse=by_name(names, squares),
+        rmse=by_name(names, squares**0.5),
+        nrmse=by_name(names, relative**0.5),
+        points=by_name(names, points),
+    )
 
 
 def coverage(names: Sequence[str], low: Array, high: Array, measured: Array) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from esn_core import Array, Indices
 
+from ._kind import Kind
 from ._task import Task
 
 
@@ -19,7 +20,7 @@ class Mean:
     def of(cls, task: Task) -> "Mean":
         seen = [outputs for outputs in task.seen_outputs if len(outputs)]
         overall = np.nanmean(np.concatenate(seen), axis=0, keepdims=True)
-        if not task.from_rest:
+        if task.kind is not Kind.BATCH_PROCESS:
             return cls(overall)
         sums, counts = np.zeros((2, max(map(len, seen)), overall.shape[1]))
         for batch, outputs in zip(task.dataset.batches, task.seen_outputs, strict=True):

@@ -24,7 +24,7 @@ class Predictor(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class ScoredRuns:
     """Runs of equal length in one table.
 
     Attributes:
@@ -53,13 +53,15 @@ class Runs:
     def _inside(self) -> np.ndarray:
         return np.arange(self.horizon) < self.lengths[:, None]
 
-    def whole(self, *, use_measured: bool) -> "Runs":
+    def whole(self, *, use_measured: bool) -> "ScoredRuns":
         """One run over the same stretch."""
         horizon = self.end - int(self.starts[0])
         return replace(self, starts=self.starts[:1], horizon=horizon, use_measured=use_measured)
 
 
-def predict(predictor: Predictor, tables: Sequence[Array], runs: Sequence[Runs]) -> Array | None:
+def predict(
+    predictor: Predictor, tables: Sequence[Array], runs: Sequence[ScoredRuns]
+) -> Array | None:
     """Return the predictions (rows, outputs) of all runs end to end, or None if one diverged."""
     pieces = []
     for run in runs:
@@ -73,6 +75,6 @@ def predict(predictor: Predictor, tables: Sequence[Array], runs: Sequence[Runs])
     return np.concatenate(pieces)
 
 
-def gather(tables: Sequence[np.ndarray], runs: Sequence[Runs]) -> np.ndarray:
+def gather(tables: Sequence[np.ndarray], runs: Sequence[ScoredRuns]) -> np.ndarray:
     """Return the tables' rows that `predict` predicts, in its order."""
     return np.concatenate([tables[run.table][run.rows] for run in runs])

@@ -13,7 +13,8 @@ from processes import Batch, Dataset
 
 from ._folds import Folds
 from ._horizon import natural_horizon
-from ._runs import Predictor, Runs
+from ._kind import Kind
+from ._runs import Predictor, ScoredRuns
 
 MIN_ROWS, MIN_MEASURED, MAX_INPUTS, MAX_OUTPUTS = 50, 10, 500, 100
 UNSEEN = -2
@@ -91,38 +92,21 @@ class Task:
         return [np.hstack([batch.inputs, batch.outputs]) for batch in self.batches]
 
     @cached_property
-    def from_rest(self) -> bool:
-        """Whether batches are runs of a batch process, and not excerpts from a running plant."""
-        if self._batch_numbers[-1] == 0:
-            return False
-        if self.dataset.batch_column is not None:
-            return True
-        pieces = zip(self.dataset.batches, self.seen_outputs, strict=True)
-        firsts = [outputs for batch, outputs in pieces if len(outputs) and not batch.resumed]
-        if len(firsts) < 2:
-            return False
-        outputs = np.ma.masked_invalid(np.concatenate(firsts))
-        starts = np.ma.masked_invalid([batch[0] for batch in firsts])
-        alike = np.ma.filled(starts.var(axis=0) <= 0.01 * outputs.var(axis=0), True).all()
-        return bool(self.n_inputs and (alike or np.median([len(b) for b in firsts]) < 500))
-
-    @cached_property
-    def is_series(self) -> bool:
-        """Whether there is nothing to drive a forecast, so that it is scored from many starts."""
-        return not self.n_inputs and not self.from_rest
+    def kind(self) -> Kind:
+        return Kind.of(self.dataset, self.seen_outputs, self._batch_numbers[-1] + 1)
 
     @cached_property
     def warmup(self) -> int:
         """The measured rows that prime a run which does not begin with a batch."""
         longest = max(self.seen_outputs, key=len)
         gap = len(longest) / max((~np.isnan(longest)).sum(axis=0).min(), 1)
-        wanted = 100 if self.is_series else max(50, 3 * gap)
+        wanted = self.kind.wanted_warmup(gap)
         return int(max(min(wanted, len(longest) // 10), 2, self.dead_time))
 
     @cached_property
     def horizon(self) -> int | None:
         """The length of the selection runs; None where each spans its whole fold or batch."""
-        if self.plan.horizon is not None or not self.is_series:
+        if self.plan.horizon is not None or self.kind is not Kind.SERIES:
             return self.plan.horizon
         longest = max((record.table for record in self.records()), key=len)
         return natural_horizon(longest, max(1, min(len(longest) // 8, 1000)))
@@ -134,20 +118,28 @@ class Task:
     @cached_property
     def roles(self) -> list[Indices]:
         """Per batch and row: the fold, or UNSEEN. With a selection split, train is fold 0."""
-        lengths = [len(batch) for batch in self.dataset.batches]
-        by_batch = self.whole_batches
-        count = self._batch_numbers[-1] + 1 if by_batch else sum(lengths)
-        seen = count if self.test else count - max(round(count * self.plan.unseen), 1)
+        count, seen = self._extent
         position = np.arange(count)
         if self.plan.selection is not None:
             roles = (position >= seen - max(round(count * self.plan.selection), 1)).astype(int)
         else:
-            roles = position * min(4 if self.is_series else 5, seen) // seen
+            roles = position * min(self.kind.n_folds, seen) // seen
         roles[seen:] = UNSEEN
-        if by_batch:
-            roles = np.repeat(roles[self._batch_numbers], lengths)
-        tested = [np.full(len(batch), UNSEEN) for batch in self.test]
-        return [*np.split(roles, np.cumsum(lengths)[:-1]), *tested]
+        return [*self._by_row(roles), *(np.full(len(batch), UNSEEN) for batch in self.test)]
+
+    @cached_property
+    def _extent(self) -> tuple[int, int]:
+        """How many whole batches, or else rows, there are to split, and how many are seen."""
+        rows = sum(map(len, self.dataset.batches))
+        count = self._batch_numbers[-1] + 1 if self.whole_batches else rows
+        return count, count if self.test else count - max(round(count * self.plan.unseen), 1)
+
+    def _by_row(self, values: np.ndarray) -> list[np.ndarray]:
+        """Spread a value for each whole batch, or else row, over the rows of each piece."""
+        lengths = [len(batch) for batch in self.dataset.batches]
+        if self.whole_batches:
+            values = np.repeat(values[self._batch_numbers], lengths)
+        return np.split(values, np.cumsum(lengths)[:-1])
 
     def records(self, *, with_unseen: bool = False) -> list[Record]:
         """The rows to learn from, by fold. Test files are never among them."""
@@ -173,7 +165,7 @@ class Task:
             for begin, end, part in record.stretches
             if part != UNFITTED and (self.plan.selection is None or part == 1)
         ]
-        runs: dict[int, list[Runs]] = {}
+        runs: dict[int, list[ScoredRuns]] = {}
         for part, index, begin, end in sorted(stretches):
             if (begin := max(begin, 1)) < end:
                 run = self._runs(index, begin, end, _STARTS // len(stretches))
@@ -181,10 +173,10 @@ class Task:
                 runs.setdefault(part, []).append(run.whole(use_measured=True) if soft else run)
         if not runs or len({p for r in records for _, _, p in r.stretches} - {UNFITTED}) < 2:
             raise ValueError("Too few rows: there is too little to both train and select on.")
-        return Folds(records, self.n_inputs, runs, per_run=self.is_series)
+        return Folds(records, self.n_inputs, runs, self.kind)
 
     @cached_property
-    def unseen_runs(self) -> list[Runs]:
+    def unseen_runs(self) -> list[ScoredRuns]:
         held = [i for i, roles in enumerate(self.roles) if roles[-1] == UNSEEN]
         runs = []
         for index in held:
@@ -201,7 +193,7 @@ class Task:
 
     def warmup_of(self, batch: Batch) -> int:
         """The leading rows of a batch whose measured outputs prime its free run."""
-        return 1 if self.from_rest and not batch.resumed else self.warmup
+        return 1 if self.kind.starts_at_rest(batch) else self.warmup
 
     @cached_property
     def _batch_numbers(self) -> Indices:
@@ -213,23 +205,24 @@ class Task:
 
     @property
     def seen_outputs(self) -> list[Array]:
-        pieces = zip(self.dataset.batches, self.roles, strict=False)
-        return [batch.outputs[roles != UNSEEN] for batch, roles in pieces]
+        count, seen = self._extent
+        pieces = zip(self.dataset.batches, self._by_row(np.arange(count) < seen), strict=True)
+        return [batch.outputs[rows] for batch, rows in pieces]
 
     def _washout(self, batch: Batch) -> int:
         if self.plan.washout is not None:
             return self.plan.washout
-        return 0 if self.from_rest and not batch.resumed else self.warmup
+        return 0 if self.kind.starts_at_rest(batch) else self.warmup
 
-    def _runs(self, index: int, begin: int, end: int, n_starts: int) -> Runs:
+    def _runs(self, index: int, begin: int, end: int, n_starts: int) -> ScoredRuns:
         horizon = min(self.horizon or end - begin, end - begin)
         starts = np.arange(begin, end, horizon)
-        if self.is_series:  # overlapping runs, but not so many that they outweigh the fit
+        if self.kind is Kind.SERIES:  # overlapping runs, but not so many that they outweigh the fit
             count = min(max(n_starts, 1), 12 * (end - begin) // horizon)
             starts = np.unique(np.linspace(begin, end - horizon, count).astype(int))
         # A plant's runs begin cold, as a user's will. A batch's must begin where the batch does.
-        cold = self.n_inputs and not self.from_rest
-        return Runs(index, starts, horizon, end, self.warmup if cold else None)
+        cold = self.kind is Kind.PLANT
+        return ScoredRuns(index, starts, horizon, end, self.warmup if cold else None)
 
     def _excerpts(self, records: Sequence[Record], most_rows: int) -> list[Record]:
         """The same share of every fold: whole short records, or the heart of long stretches."""
@@ -247,7 +240,7 @@ class Task:
                 if not first and owed[part] < length:
                     continue
                 owed[part] -= length + 1e-9
-                start = begin if self.from_rest else (begin + end - length) // 2
+                start = begin if self.kind is Kind.BATCH_PROCESS else (begin + end - length) // 2
                 lead = min(self.warmup, start)
                 parts = np.repeat([UNFITTED, part], [lead, length]).astype(np.int8)
                 excerpts.append(Record(record.table[start - lead : start + length], parts))

@@ -1,7 +1,7 @@
 """Scoring a model on the unseen rows, once, beside the baselines."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,19 +9,20 @@ from esn_core import Array, Model
 from studies._evaluation._calibration import leads_of
 from studies._evaluation._metrics import coverage, metrics
 from studies._evaluation._naive import Mean, Persistence
-from studies._evaluation._runs import Predictor, Runs, gather, predict
+from studies._evaluation._runs import Predictor, ScoredRuns, gather, predict
 from studies._evaluation._task import UNSEEN, Task
+from studies._results._summary import Assessment, FedErrors
 
 from ._setup import Setup
 
 
-def assess(setup: Setup, predictor: Predictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def assess(setup: Setup, predictor: Predictor) -> tuple[Assessment, dict[str, np.ndarray]]:
     """Return the scores for a result's summary, and the predictions that they come from."""
     task, names, runs = setup.task, setup.task.dataset.outputs, setup.task.unseen_runs
     table = gather(task.tables, runs)
     measured, mean = table[:, task.n_inputs :], Mean.of(task)
 
-    def run(who: Predictor, these: Sequence[Runs] = runs) -> Array:
+    def run(who: Predictor, these: Sequence[ScoredRuns] = runs) -> Array:
         outputs = predict(who, task.tables, these)
         return (
             np.full((sum(r.lengths.sum() for r in these), len(names)), np.nan)
@@ -35,31 +36,34 @@ def assess(setup: Setup, predictor: Predictor) -> tuple[dict[str, Any], dict[str
     predicted = run(predictor)
     arrays = {"inputs": table[:, : task.n_inputs], "measured": measured, "predicted": predicted}
     arrays |= baselines | _positions(task)
-    scores: dict[str, Any] = {
-        "unseen": metrics(names, predicted, measured),
-        "baselines": {name: metrics(names, found, measured) for name, found in baselines.items()},
-        "diverged": bool(np.isnan(predicted).any()),
-        "horizon": max(one.horizon for one in runs),
-        "runs": sum(len(one.starts) for one in runs),
-        "splits": _splits(task),
-    }
+    unseen = replace(metrics(names, predicted, measured), further=task.further_metrics(predictor))
     if isinstance(predictor, Model) and predictor.intervals is not None:
         half = predictor.intervals.half_widths(leads_of(task.tables, runs, task.n_inputs))
-        arrays |= {"low": predicted - half, "high": predicted + half}
-        scores["unseen"]["coverage"] = coverage(names, predicted - half, predicted + half, measured)
+        low, high = predicted - half, predicted + half
+        arrays |= {"low": low, "high": high}
+        unseen = replace(unseen, coverage=coverage(names, low, high, measured))
+    batches = with_measurements = None
     if len({batch.name for batch in task.batches}) > 1:
-        scores["batches"] = {}
-        for name in dict.fromkeys(arrays["batch"].tolist()):
-            rows = arrays["batch"] == name
-            scores["batches"][name] = metrics(names, predicted[rows], measured[rows])
+        rows = {name: arrays["batch"] == name for name in dict.fromkeys(arrays["batch"].tolist())}
+        batches = {name: metrics(names, predicted[at], measured[at]) for name, at in rows.items()}
     if task.plan.use_measured:
         fed = [one.whole(use_measured=True) for one in runs]
         truth = gather(task.tables, fed)[:, task.n_inputs :]
-        scores["with_measurements"] = {
-            name: metrics(names, run(who, fed), truth)
-            for name, who in (("model", predictor), ("last_measurement", Persistence(mean)))
-        }
-    return scores, arrays
+        with_measurements = FedErrors(
+            model=metrics(names, run(predictor, fed), truth),
+            last_measurement=metrics(names, run(Persistence(mean), fed), truth),
+        )
+    assessment = Assessment(
+        unseen=unseen,
+        baselines={name: metrics(names, found, measured) for name, found in baselines.items()},
+        diverged=bool(np.isnan(predicted).any()),
+        horizon=max(one.horizon for one in runs),
+        runs=sum(len(one.starts) for one in runs),
+        splits=_splits(task),
+        batches=batches,
+        with_measurements=with_measurements,
+    )
+    return assessment, arrays
 
 
 def _positions(task: Task) -> dict[str, np.ndarray]:

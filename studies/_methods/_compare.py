@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 from esn_core import check_setting
-from studies._api._catalogue import experiment_named
 from studies._results._comparison import Comparison
+from studies._results._json import to_json
+from studies._results._summary import Summary
 from studies._search._fingerprint import fingerprint
 from studies._search._runner import Runner
 
@@ -24,7 +24,7 @@ MAX_SEEDS = 1000
 
 def compare(
     runner: Runner,
-    experiment: Experiment | str,
+    experiment: Experiment,
     *,
     methods: Sequence[str] | None = None,
     seeds: int = 5,
@@ -32,27 +32,7 @@ def compare(
     choices: Choices | None = None,
     command: str = "",
 ) -> Comparison:
-    """Run or resume a study for each method and seed, and store their comparison.
-
-    Args:
-        runner: Whose workers the studies share.
-        experiment: A built-in one's name, or a declaration.
-        methods: Samplers' names, "fixed", "linear", "mean", "fnn", "lstm", and any that the
-            experiment adds.
-        seeds: How many, counted up from the seed of `choices`.
-        protocol: "tuned" gives every sampler the same budget, and "paper" the published ones.
-        choices: For the searches of echo state networks; `trials` caps the baselines too. A
-            sampler joins `methods`, or replaces the samplers among the default methods.
-        command: Stored with the results.
-
-    Example:
-        >>> with Runner(workers=1, progress=False) as runner:
-        ...     found = compare(runner, "conic-tank", methods=["mean", "linear"], seeds=3)
-        >>> print(*found.verdict)
-        level: linear has the lowest median. Its lead over mean is larger than the seeds' noise.
-    """
-    if isinstance(experiment, str):
-        experiment = experiment_named(experiment)
+    """Run or resume a study for each method and seed, and store their comparison."""
     choices = choices or Choices()
     check_setting("The number of seeds", seeds, (1, MAX_SEEDS))
     names, notes = _names(experiment, protocol, methods, choices)
@@ -72,7 +52,7 @@ def compare(
         if not numbers:
             raise ValueError(f"{late}, and no seed whole. The same command resumes.")
         notes.append(f"{late}, so only {len(numbers)} seeds count. The same command resumes.")
-    summaries: dict[str, list[Any]] = {name: [] for name in names}
+    summaries: dict[str, list[Summary]] = {name: [] for name in names}
     for name, method in declared[: len(numbers) * len(names)]:
         outcome = outcomes[method.search.study_name]
         summaries[name].append(conclude(runner, method, outcome, command).summary)
@@ -82,9 +62,9 @@ def compare(
         experiment=experiment.name,
         protocol=protocol,
         metric=experiment.metric,
-        outputs=summaries[names[0]][0]["outputs"],
+        outputs=summaries[names[0]][0].outputs,
         seeds=numbers,
-        methods=summaries,
+        methods=to_json(summaries),
         published={k: asdict(one) for k, one in experiment.published.items() if k in names},
         notes=notes,
         command=command,

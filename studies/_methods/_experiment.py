@@ -1,10 +1,12 @@
 """An experiment: data with its splits, and the protocols that can be run on it."""
 
+import importlib
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from studies._evaluation._task import Task
-from studies._results._result import Result
+from studies._results._result import StoredResult
 from studies._search._runner import Runner
 
 from ._choices import Choices
@@ -77,7 +79,7 @@ class Experiment:
 
     def run(
         self, runner: Runner, choices: Choices, *, protocol: str = "tuned", command: str = ""
-    ) -> Result:
+    ) -> StoredResult:
         """Run, resume or join the study, and return its result."""
         declare = self.protocol(protocol)
         runner.warm("studies._methods.reservoirs._objective")
@@ -86,3 +88,10 @@ class Experiment:
         if outcome.trials:
             runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
         return conclude(runner, method, outcome, command)
+
+
+def declared_in(package: str) -> dict[str, Experiment]:
+    """By name, the experiments that the files in a package's `experiments` folder declare."""
+    folder = importlib.import_module(f"{package}.experiments")
+    files = pkgutil.iter_modules(folder.__path__, f"{folder.__name__}.")
+    return {one.name: one for file in files for one in importlib.import_module(file.name).DECLARED}

@@ -6,6 +6,7 @@ from typing import Any
 
 from esn_core import Model
 from studies._evaluation._runs import Predictor
+from studies._results._summary import Details
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
@@ -20,13 +21,14 @@ class Fitted:
     Attributes:
         predictor: What is scored on the unseen rows. It has not learned from them.
         model: What is saved, if anything. It may have learned from them too.
-        details: JSON values for the result's summary.
+        best_params: What the model was made with, if that is not the search's best trial.
     """
 
     predictor: Predictor
     model: Model | None = None
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
     notes: Sequence[str] = ()
+    best_params: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from esn_core import BOUNDS, check_setting
 
-from .reservoirs._objective import WEIGHT
+from ._parameters import SWITCHES, WEIGHT
 
 Range = FloatDistribution | IntDistribution
-SWITCHES = ("feedback", "integrate", "delay")
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from esn_core import check_setting
-from studies._api._catalogue import experiment_named
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
+from studies._search.samplers._coordinates import Axis
 from studies._search.samplers._settings import Points
-from studies._search.samplers._space import Axis
 
 from ._choices import Choices
 from ._experiment import Experiment
@@ -37,25 +36,14 @@ class Sweep:
 
 def sweep(
     runner: Runner,
-    experiment: Experiment | str,
+    experiment: Experiment,
     *,
     protocol: str = "tuned",
     parameters: Sequence[str] | None = None,
     points: int = 15,
     choices: Choices | None = None,
 ) -> Sweep:
-    """Run or resume an experiment's study, and then vary one parameter at a time about its best.
-
-    Args:
-        runner: Whose workers the studies share.
-        experiment: A built-in one's name, or a declaration.
-        protocol: Gives the space and the score.
-        parameters: By default, all that are searched.
-        points: How many values of each, evenly spread as the sampler sees the range.
-        choices: For the search.
-    """
-    if isinstance(experiment, str):
-        experiment = experiment_named(experiment)
+    """Run or resume an experiment's study, and vary one parameter at a time about its best."""
     check_setting("The number of points", points, (2, MAX_POINTS))
     search = experiment.protocol(protocol)(runner, experiment, choices or Choices()).search
     if not search.space or search.genes:

@@ -7,22 +7,22 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from studies._results._comparison import Comparison
-from studies._results._result import Result
+from studies._results._result import StoredResult, outcome_of
 from studies._search.storage._storage import Storage
 
 from . import _facts
-from ._figures import convergence, metric_of, prediction
+from ._figures import convergence, prediction
 from ._plot import INK, Plot, colour, plain
 from ._section import Section
-from ._study import origin_section, outcome_of
+from ._study import origin_section
 
 
 def comparison_sections(comparison: Comparison, storage: Storage) -> list[Section]:
     """The ranking, the searches side by side, and the winner's typical prediction."""
-    first = next(iter(comparison.methods.values()))[0]
+    first = next(iter(comparison.summaries.values()))[0]
     tables = {
         f"Unseen {_metric(comparison)} of {output}, over {len(comparison.seeds)} seeds, in free "
-        f"run with a horizon of {first['horizon']:,} rows": _standings(comparison, output)
+        f"run with a horizon of {first.horizon:,} rows": _standings(comparison, output)
         for output in comparison.outputs
     }
     text = [*comparison.verdict, *comparison.notes]
@@ -32,16 +32,16 @@ def comparison_sections(comparison: Comparison, storage: Storage) -> list[Sectio
         sections.append(Section("Search", text, figures=figures))
     sections += _typical_prediction(comparison, storage)
     studies = [
-        {"method": method, "seed": one["seed"], "study": one["study"]}
+        {"method": method, "seed": one.seed, "study": one.study}
         | {f"error in {name}": comparison.errors(method, name)[at] for name in comparison.outputs}
-        for method, runs in comparison.methods.items()
+        for method, runs in comparison.summaries.items()
         for at, one in enumerate(runs)
     ]
     text = ["Give esn report a study's name to see it in full."]
     sections.append(Section("Studies", text, {"Every study": pd.DataFrame(studies)}))
     made = {"command": comparison.command, "protocol": comparison.protocol}
-    made |= {"seed": ", ".join(map(str, comparison.seeds)), "versions": first["versions"]}
-    return [*sections, origin_section(_facts.origin(made))]
+    made |= {"seed": ", ".join(map(str, comparison.seeds))}
+    return [*sections, origin_section(_facts.origin_rows(made, first.versions))]
 
 
 def _metric(comparison: Comparison) -> str:
@@ -91,11 +91,11 @@ def errors_by_method(comparison: Comparison) -> Figure:
 def _searches(comparison: Comparison, storage: Storage) -> list[Figure]:
     """Convergence, apart for each kind of score."""
     by_metric: dict[str, dict] = {}
-    for method, runs in comparison.methods.items():
-        stored = [one for one in runs if one["trials"] > 1 and storage.find(one["study"])]
+    for method, runs in comparison.summaries.items():
+        stored = [one for one in runs if one.trials > 1 and storage.find(one.study)]
         outcomes = [outcome_of(storage, one) for one in stored]
         if outcomes:
-            by_metric.setdefault(metric_of(outcomes[0]), {})[method] = outcomes
+            by_metric.setdefault(outcomes[0].metric, {})[method] = outcomes
     return [
         figure
         for studies in by_metric.values()
@@ -107,8 +107,8 @@ def _typical_prediction(comparison: Comparison, storage: Storage) -> list[Sectio
     output = comparison.outputs[0]
     best = comparison.standings(output)[0].method
     ranked = np.argsort(comparison.errors(best, output))
-    summary = comparison.methods[best][ranked[len(ranked) // 2]]
-    if (result := Result.find(storage, summary["study"], summary["trials"])) is None:
+    summary = comparison.summaries[best][ranked[len(ranked) // 2]]
+    if (result := StoredResult.find(storage, summary.study, summary.trials)) is None:
         return []
-    text = f"The best method on {output}, {best}, with its median seed, {summary['seed']}."
+    text = f"The best method on {output}, {best}, with its median seed, {summary.seed}."
     return [Section("Predictions", [text], figures=[prediction(result)])]

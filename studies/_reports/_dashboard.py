@@ -8,9 +8,11 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
+from studies._results._comparison import Comparison
+from studies._results._result import StoredResult
+from studies._results._summary import Summary
 from studies._search.storage._storage import Storage, StoredStudy
 
 from . import _facts
@@ -38,17 +40,30 @@ def compare_link(storage: Storage, study_names: Iterable[str]) -> str:
     return f"http://{HOST}:{PORT}/dashboard/compare-studies?ids={ids}"
 
 
-def explain(
-    storage: Storage, summary: Mapping[str, Any], predictions: Mapping[str, np.ndarray]
-) -> None:
-    """Give a study its note, its unseen errors and its figure. What a user wrote is kept."""
-    if (study := storage.find(summary["study"])) is None:
+def explain_comparison(storage: Storage, comparison: Comparison) -> None:
+    """Explain each study of a comparison."""
+    for summaries in comparison.summaries.values():
+        for summary in summaries:
+            if result := StoredResult.find(storage, summary.study, summary.trials):
+                explain(result)
+
+
+def explain(result: StoredResult) -> None:
+    """Give a study its note, its unseen errors and its figure, unless it has them.
+
+    What a user wrote is kept.
+    """
+    storage, summary = result.storage, result.summary
+    if (study := storage.find(summary.study)) is None:
         return
-    ours, figure = _note(summary, study), prediction_plot(summary, predictions, brief=True)
-    errors = {f"unseen RMSE of {k}"[:500]: v for k, v in summary["unseen"]["rmse"].items()}
+    ours = _note(summary, study)
+    with storage.database.read() as connection:
+        if _joined(_system_attrs(connection, study.id), _OUR_NOTE) == ours:
+            return
+    figure = prediction_plot(summary, result.predictions, brief=True)
+    errors = {f"unseen RMSE of {k}"[:500]: v for k, v in summary.unseen.rmse.items()}
     with storage.database.write() as connection:
-        query = sa.select(*_SYSTEM.c["key", "value_json"]).filter_by(study_id=study.id)
-        old = {key: json.loads(text) for key, text in connection.execute(query)}
+        old = _system_attrs(connection, study.id)
         note, earlier = _joined(old, _NOTE), _joined(old, _OUR_NOTE)
         note = note.replace(earlier, ours, 1) if earlier and earlier in note else ours + note
         attrs: dict[str, Any] = {_NOTE_VERSION: old.get(_NOTE_VERSION, 0) + 1}
@@ -58,6 +73,11 @@ def explain(
             attrs |= {f"{prefix}{index}": text[at : at + _PIECE] for index, at in starts}
         _set(connection, _SYSTEM, study.id, attrs)
         _set(connection, _USER, study.id, errors)
+
+
+def _system_attrs(connection: sa.Connection, study_id: int) -> dict[str, Any]:
+    query = sa.select(*_SYSTEM.c["key", "value_json"]).filter_by(study_id=study_id)
+    return {key: json.loads(text) for key, text in connection.execute(query)}
 
 
 def _joined(attrs: Mapping[str, Any], prefix: str) -> str:
@@ -74,22 +94,22 @@ def _set(
     connection.execute(sa.insert(table), rows)
 
 
-def _note(summary: Mapping[str, Any], study: StoredStudy) -> str:
+def _note(summary: Summary, study: StoredStudy) -> str:
     """Markdown, with all but the headings in code blocks, where names cannot become markup."""
-    inputs = ", ".join(summary["inputs"]) or "the past alone"
+    inputs = ", ".join(summary.inputs) or "the past alone"
     definition = {
-        "model": f"{', '.join(summary['outputs'])} from {inputs}",
-        **summary["splits"],
-        "method": summary["method"],
+        "model": f"{', '.join(summary.outputs)} from {inputs}",
+        **summary.splits,
+        "method": summary.method,
         "score": f"{study.progress['metric']}; lower is better",
         "score if diverged": study.record["penalty"],
     }
     parameters = {
         row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})"
-        for row in _facts.parameter_rows(study.record, summary["best_params"])
+        for row in _facts.parameter_rows(study.record, summary.best_params)
     }
     blocks = {
-        "Result": [*summary["verdict"], *summary["notes"]],
+        "Result": [*summary.verdict, *summary.notes],
         _facts.scope(summary): _listed(_facts.error_rows(summary)),
         "Further unseen scores": _listed(_facts.further_rows(summary)),
         "Definition": _aligned(definition | _facts.origin(summary)),

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from studies._results._summary import Headline, Summary
 from studies._results._verdict import baseline_label
 
 from ._prediction_plot import with_unit
 
 Rows = list[dict[str, Any]]
-_STANDARD = ("mse", "rmse", "nrmse", "points", "coverage")
 
 
 def cell(value: object) -> str:
@@ -27,40 +27,35 @@ def cell(value: object) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def scope(summary: Mapping[str, Any]) -> str:
+def scope(summary: Headline) -> str:
     """What the unseen error was measured on."""
-    runs = summary.get("runs")
-    count = (
-        "in free run"
-        if runs is None
-        else f"over {runs} free runs"
-        if runs > 1
-        else "in one free run"
-    )
-    return f"Unseen error {count}, with a horizon of {summary['horizon']:,} rows"
+    count = "in free run"
+    if isinstance(summary, Summary):
+        count = f"over {summary.runs} free runs" if summary.runs > 1 else "in one free run"
+    return f"Unseen error {count}, with a horizon of {summary.horizon:,} rows"
 
 
-def error_rows(summary: Mapping[str, Any]) -> Rows:
-    """For each output, the unseen error beside the baselines'. A model's `info` will do."""
-    unseen, rows = summary["unseen"], []
-    for name, rmse in unseen["rmse"].items():
-        row = {"output": with_unit(name, summary["units"]), "RMSE": rmse}
-        for baseline, errors in summary["baselines"].items():
-            row[f"{baseline_label(summary, baseline)} RMSE"] = errors["rmse"][name]
-        row |= {"MSE": unseen["mse"][name], "NRMSE": unseen["nrmse"][name]}
-        row["measured points"] = unseen["points"][name]
-        if (covered := unseen.get("coverage", {}).get(name)) is not None:
+def error_rows(summary: Headline) -> Rows:
+    """For each output, the unseen error beside the baselines'."""
+    unseen, rows = summary.unseen, []
+    for name, rmse in unseen.rmse.items():
+        row: dict[str, Any] = {"output": with_unit(name, summary.units), "RMSE": rmse}
+        for baseline, errors in summary.baselines.items():
+            row[f"{baseline_label(summary, baseline)} RMSE"] = errors.rmse[name]
+        row |= {"MSE": unseen.mse[name], "NRMSE": unseen.nrmse[name]}
+        row["measured points"] = unseen.points[name]
+        if unseen.coverage and (covered := unseen.coverage[name]) is not None:
             row["within the 90 % interval"] = f"{covered:.0%}"
         rows.append(row)
     return rows
 
 
-def further_rows(summary: Mapping[str, Any]) -> Rows:
+def further_rows(summary: Headline) -> Rows:
     """For each output, the unseen scores that its experiment adds, with horizons of their own."""
-    further = {key: found for key, found in summary["unseen"].items() if key not in _STANDARD}
+    further = summary.unseen.further
     return [
-        {"output": name} | {metric: found.get(name) for metric, found in further.items()}
-        for name in (summary["unseen"]["rmse"] if further else ())
+        {"output": name, **{metric: found.get(name) for metric, found in further.items()}}
+        for name in (summary.unseen.rmse if further else ())
     ]
 
 
@@ -82,8 +77,15 @@ def _range(attributes: Mapping[str, Any]) -> str:
     return f"{attributes['low']:g} to {attributes['high']:g}" + ", log" * attributes["log"]
 
 
-def origin(summary: Mapping[str, Any]) -> dict[str, str]:
+def origin(summary: Headline) -> dict[str, str]:
     """The command, the seed and the versions that give this result again."""
-    found = {key: summary.get(key) for key in ("command", "study", "protocol", "seed", "trials")}
-    found["versions"] = ", ".join(f"{k} {v}" for k, v in summary["versions"].items())
-    return {key: str(value) for key, value in found.items() if value not in (None, "")}
+    found = {"study": summary.study, "seed": summary.seed, "trials": summary.trials}
+    if isinstance(summary, Summary):
+        found = {"command": summary.command, "protocol": summary.protocol, **found}
+    return origin_rows(found, summary.versions)
+
+
+def origin_rows(facts: Mapping[str, object], versions: Mapping[str, str]) -> dict[str, str]:
+    """The facts that are not empty, and then the libraries' versions."""
+    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
+    return {key: str(value) for key, value in facts.items() if value != ""} | {"versions": listed}

@@ -1,36 +1,28 @@
 """General figures, for reports, notebooks and both papers. All text given to them is plain."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from plotly.graph_objects import Figure
 
+from studies._results._result import StoredResult
 from studies._search._outcome import Outcome
 
 from ._plot import GREY, Plot, colour, spans_decades
 from ._prediction_plot import prediction_plot
 
-if TYPE_CHECKING:
-    from studies._results._result import Result
-
 _CLOCKS = {"evaluation": "trials", "time": "seconds in evaluations, summed over workers"}
 _CURVE_POINTS = 400
 
 
-def prediction(result: "Result", *, title: str = "") -> Figure:
+def prediction(result: StoredResult, *, title: str = "") -> Figure:
     """Measured against predicted with its interval, the errors and the inputs, on one time axis.
 
     Of overlapping runs, only some that do not overlap are drawn.
     """
     return prediction_plot(result.summary, result.predictions, title=title).figure()
-
-
-def metric_of(outcome: Outcome) -> str:
-    """The name of a study's score."""
-    stored = outcome.storage.find(outcome.name)
-    return stored.progress["metric"] if stored else "score"
 
 
 def scores(outcome: Outcome) -> np.ndarray:
@@ -103,7 +95,7 @@ def convergence(
         x = x[np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).astype(int))]
         y = [np.append(np.nan, best)[np.searchsorted(at, x, side="right")] for at, best in steps]
         lines[name] = (x, y)
-    metric = metric_of(next(iter(studies.values()))[0])
+    metric = next(iter(studies.values()))[0].metric
     title = title or f"Best score by {by}"
     return curves(lines, title=title, x=_CLOCKS.get(by, by), y=metric, references=references)
 
@@ -118,7 +110,7 @@ def _best_so_far(outcome: Outcome, by: str) -> tuple[np.ndarray, np.ndarray]:
 
 def history(outcome: Outcome) -> Figure:
     """Every trial's score and the best so far, by evaluation and by time."""
-    values, metric = scores(outcome), metric_of(outcome)
+    values, metric = scores(outcome), outcome.metric
     title = "Best score by evaluation and by time"
     plot = Plot(title, [metric] * 2, list(_CLOCKS.values()), columns=2, points=2500)
     for panel, by in enumerate(_CLOCKS):
@@ -146,7 +138,7 @@ def parameter_means(outcome: Outcome, *, title: str = "Parameter means by genera
     What was searched on a logarithmic scale has its geometric mean.
     """
     logarithmic = {name for name, kind in outcome.record["space"] if kind["attributes"].get("log")}
-    columns = {metric_of(outcome): scores(outcome), **parameters(outcome)}
+    columns = {outcome.metric: scores(outcome), **parameters(outcome)}
     starts = [members[0] for members in generations(outcome)]
     plot = Plot(title, list(columns), "generation", columns=2 if len(columns) == 4 else 3)
     x = np.arange(1, len(starts) + 1)

@@ -1,10 +1,10 @@
 """The unseen free runs against time. The dashboard uses this too, so it loads no plotly."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from studies._results._summary import Summary
 from studies._results._verdict import baseline_label
 
 from ._plot import GREY, INK, Plot, colour, plain
@@ -22,7 +22,7 @@ def with_unit(name: str, units: Mapping[str, str]) -> str:
 
 
 def prediction_plot(
-    summary: Mapping[str, Any],
+    summary: Summary,
     predictions: Mapping[str, np.ndarray],
     *,
     title: str = "",
@@ -31,8 +31,8 @@ def prediction_plot(
     """Each output with its errors, then the inputs; if `brief`, only the first two outputs."""
     rows = separate_runs(predictions)
     shown = {name: values[rows] for name, values in predictions.items()}
-    outputs = [with_unit(name, summary["units"]) for name in summary["outputs"]]
-    inputs = [f"input: {with_unit(name, summary['units'])}" for name in summary["inputs"]]
+    outputs = [with_unit(name, summary.units) for name in summary.outputs]
+    inputs = [f"input: {with_unit(name, summary.units)}" for name in summary.inputs]
     if brief:
         panels = outputs = outputs[:2]
         title = title or "Unseen free run"
@@ -42,7 +42,7 @@ def prediction_plot(
         panels, heights = panels + inputs, [230, 100] * len(outputs) + [80] * len(inputs)
         points = min(4000, _POINTS // (10 * len(outputs) + len(inputs)))
     x, x_name = _time_axis(summary, shown)
-    title = title or f"Unseen data, in free run with a horizon of {summary['horizon']:,} rows"
+    title = title or f"Unseen data, in free run with a horizon of {summary.horizon:,} rows"
     plot = Plot(title, panels, x_name, heights=heights, points=points)
     pieces = _pieces(shown)
     for output in range(len(outputs)):
@@ -50,7 +50,7 @@ def prediction_plot(
         _draw_output(plot, panel, x, {k: v[:, output] for k, v in _columns(shown).items()}, pieces)
         if not brief:
             _draw_error(plot, panel + 1, x, shown, output, pieces)
-            for index, name in enumerate(summary["baselines"]):
+            for index, name in enumerate(summary.baselines):
                 label, y = baseline_label(summary, name), shown[name][:, output]
                 plot.line(panel, label, x, y, colour(index + 2), pieces=pieces, hidden=True)
         _mark_batches(plot, panel, x, shown["batch"])
@@ -82,14 +82,12 @@ def _pieces(shown: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.unique(shown["batch"], return_inverse=True)[1]
 
 
-def _time_axis(
-    summary: Mapping[str, Any], shown: Mapping[str, np.ndarray]
-) -> tuple[np.ndarray, str]:
+def _time_axis(summary: Summary, shown: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str]:
     """Time if it only advances, else the row in the table, else a count over the batches."""
     time, row = shown.get("time"), shown["row"]
     one_batch = len(np.unique(shown["batch"])) == 1
     if time is not None and (time[1:] > time[:-1]).all() and (one_batch or _is_compact(time)):
-        return time, with_unit(summary.get("time_column") or "time", summary["units"])
+        return time, with_unit(summary.time_column or "time", summary.units)
     if one_batch and (row[1:] > row[:-1]).all():
         return row, "row"
     return np.arange(1, len(row) + 1), "unseen rows, one batch after another"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import esn_core
 from studies._results._comparison import Comparison
-from studies._results._result import Result
+from studies._results._result import StoredResult
+from studies._results._summary import headline_of
 from studies._search.storage._storage import Storage
 
 from ._comparison import comparison_sections
@@ -32,10 +33,10 @@ def write_report(subject: str, path: str | os.PathLike[str], storage: Storage) -
 
 
 def _of_model(model: esn_core.Model, storage: Storage) -> list[Section]:
-    info = model.info
-    result = Result.find(storage, info["study"], info["trials"]) if "study" in info else None
-    if result is not None and result.summary["unseen"] == info["unseen"]:
-        return result_sections(result, model)
+    if headline := headline_of(model):
+        result = StoredResult.find(storage, headline.study, headline.trials)
+        if result is not None and result.summary.unseen == headline.unseen:
+            return result_sections(result, model)
     return model_sections(
         model, storage.database.path.name if storage.database.path else "the database"
     )
@@ -44,7 +45,7 @@ def _of_model(model: esn_core.Model, storage: Storage) -> list[Section]:
 def _of_stored(name: str, storage: Storage) -> list[Section]:
     if comparison := Comparison.find(storage, name):
         return comparison_sections(comparison, storage)
-    if result := Result.find(storage, name):
+    if result := StoredResult.find(storage, name):
         return result_sections(result)
     return unconcluded_sections(storage.outcome(name))
 

@@ -1,13 +1,13 @@
 """What the unseen errors depend on: the horizon, their own past, and the inputs."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure
 from threadpoolctl import threadpool_limits
 
 from esn_core import Array
+from studies._results._summary import Summary
 from studies._results._verdict import baseline_label
 
 from ._plot import GREY, Plot, colour
@@ -33,12 +33,12 @@ def rmse_by_step(errors: Array, step: np.ndarray, bins: int) -> tuple[Array, Arr
     return middle, np.sqrt(square)
 
 
-def error_by_horizon(summary: Mapping[str, Any], predictions: Mapping[str, np.ndarray]) -> Figure:
+def error_by_horizon(summary: Summary, predictions: Mapping[str, np.ndarray]) -> Figure:
     """The RMSE against the rows since a run began, beside the baselines'."""
-    panels = [f"RMSE of {with_unit(name, summary['units'])}" for name in summary["outputs"]]
+    panels = [f"RMSE of {with_unit(name, summary.units)}" for name in summary.outputs]
     plot = Plot("Error against horizon", panels, "rows into the free run", columns=2)
-    rivals = {name: baseline_label(summary, name) for name in summary["baselines"]}
-    bins = 100 if summary["runs"] >= _MANY_RUNS else 20
+    rivals = {name: baseline_label(summary, name) for name in summary.baselines}
+    bins = 100 if summary.runs >= _MANY_RUNS else 20
     for output in range(len(panels)):
         drawn = []
         for index, (key, label) in enumerate({"predicted": "predicted", **rivals}.items(), 1):
@@ -71,13 +71,13 @@ def lagged_correlation(later: Array, earlier: Array, run: np.ndarray, lags: int)
     return found
 
 
-def correlations(summary: Mapping[str, Any], predictions: Mapping[str, np.ndarray]) -> Figure:
+def correlations(summary: Summary, predictions: Mapping[str, np.ndarray]) -> Figure:
     """Each output's errors against their own past, and that of the inputs they follow most."""
-    rows, inputs = separate_runs(predictions), summary["inputs"]
+    rows, inputs = separate_runs(predictions), summary.inputs
     errors = (predictions["predicted"] - predictions["measured"])[rows]
     run, driving = predictions["run"][rows], predictions["inputs"][rows]
     kinds = ["autocorrelation", "correlation with earlier inputs"][: 1 + bool(inputs)]
-    panels = [f"{name}: {kind}" for name in summary["outputs"] for kind in kinds]
+    panels = [f"{name}: {kind}" for name in summary.outputs for kind in kinds]
     title = "What the errors are correlated with"
     if len(inputs) > _MOST_INPUTS:
         title += f": the {_MOST_INPUTS} strongest of {len(inputs)} inputs"
@@ -85,7 +85,7 @@ def correlations(summary: Mapping[str, Any], predictions: Mapping[str, np.ndarra
     found = []
     for error in errors.T:
         gap = len(error) // max(np.isfinite(error).sum(), 1)
-        lags = min(max(_LAGS, 5 * gap), _MOST_LAGS, summary["horizon"] // 2)
+        lags = min(max(_LAGS, 5 * gap), _MOST_LAGS, summary.horizon // 2)
         with threadpool_limits(1):  # on a busy machine, threads mostly wait for each other
             found.append(lagged_correlation(error, np.column_stack([error, driving]), run, lags))
     strength = np.nan_to_num(np.abs(np.vstack(found)[:, 1:])).max(axis=0)

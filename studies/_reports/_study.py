@@ -10,12 +10,12 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from esn_core import Array, Model
-from studies._results._result import Result
+from studies._results._result import StoredResult, outcome_of
+from studies._results._summary import Headline, Summary, headline_of
 from studies._search._outcome import Outcome
-from studies._search.storage._storage import Storage
 
 from . import _facts
-from ._figures import metric_of, prediction
+from ._figures import prediction
 from ._prediction_plot import prediction_plot, separate_runs
 from ._residuals import correlations, error_by_horizon
 from ._responses import column_names, step_responses
@@ -25,9 +25,9 @@ from ._section import Section
 _SHORTEST_RECIPE, _CLOSE_UP = 6, 500
 
 
-def result_sections(result: Result, model: Model | None = None) -> list[Section]:
+def result_sections(result: StoredResult, model: Model | None = None) -> list[Section]:
     """Everything about a result. `model` stands in for the stored one."""
-    model = model or result.stored_model
+    model = model or result.model
     text = [
         "These are the unseen rows, predicted before any refit on them. Drag to zoom, and click "
         "a baseline in the legend to show it. Long series are thinned, keeping their peaks.",
@@ -40,18 +40,18 @@ def result_sections(result: Result, model: Model | None = None) -> list[Section]
     ]
     if model is not None:
         sections.append(_model_section(model, _recipe_of(result)))
-    if result.storage.find(result.summary["study"]):  # it may have been deleted in the dashboard
+    if result.storage.find(result.summary.study):  # it may have been deleted in the dashboard
         outcome = outcome_of(result.storage, result.summary)
-        sections.append(_search_section(outcome, result.summary["best_params"]))
+        sections.append(_search_section(outcome, result.summary.best_params))
     return [*sections, origin_section(_facts.origin(result.summary))]
 
 
 def model_sections(model: Model, database: str) -> list[Section]:
     """What a model file can tell by itself."""
-    if "unseen" not in model.info:
+    if (headline := headline_of(model)) is None:
         text = "This model did not come from a study, so it has no unseen error. esn fit gives one."
         return [Section("Verdict", [text]), _model_section(model, None)]
-    verdict = verdict_section(model.info)
+    verdict = verdict_section(headline)
     absent = (
         f"The study's result is not in {database}, so its predictions and its search are not "
         "shown. Give --storage the database that holds it."
@@ -59,7 +59,7 @@ def model_sections(model: Model, database: str) -> list[Section]:
     return [
         replace(verdict, text=[*verdict.text, absent]),
         _model_section(model, None),
-        origin_section(_facts.origin(model.info)),
+        origin_section(_facts.origin(headline)),
     ]
 
 
@@ -74,30 +74,24 @@ def unconcluded_sections(outcome: Outcome) -> list[Section]:
     return [Section("Verdict", [text]), search, origin_section(facts)]
 
 
-def outcome_of(storage: Storage, summary: Mapping[str, Any]) -> Outcome:
-    """The search as far as it had come when a result was made."""
-    outcome = storage.outcome(summary["study"])
-    return replace(outcome, trials=outcome.trials[: summary["trials"]])
-
-
-def _recipe_of(result: Result) -> Array | None:
+def _recipe_of(result: StoredResult) -> Array | None:
     """The inputs of a batch process's first unseen batch."""
     rows, batch = result.predictions["row"], result.predictions["batch"]
     first = batch == batch[0]
     recipe = result.predictions["inputs"][first][np.unique(rows[first], return_index=True)[1]]
-    return recipe if result.summary["batch_process"] and len(recipe) >= _SHORTEST_RECIPE else None
+    return recipe if result.summary.batch_process and len(recipe) >= _SHORTEST_RECIPE else None
 
 
-def result_figures(result: Result) -> dict[str, Figure]:
+def result_figures(result: StoredResult) -> dict[str, Figure]:
     """The report's figures by name."""
-    figures, model = _prediction_figures(result), result.stored_model
+    figures, model = _prediction_figures(result), result.model
     if model is not None and model.n_inputs:
         steps = step_responses(model, _recipe_of(result))
         figures |= {f"steps: {output}": figure for output, figure in steps.items()}
     return figures | search_figures(outcome_of(result.storage, result.summary))
 
 
-def _prediction_figures(result: Result) -> dict[str, Figure]:
+def _prediction_figures(result: StoredResult) -> dict[str, Figure]:
     """By name, the figures of the unseen runs that have something to show."""
     summary, predictions = result.summary, result.predictions
     figures = {"prediction": prediction(result)}
@@ -106,7 +100,7 @@ def _prediction_figures(result: Result) -> dict[str, Figure]:
         title = f"A close-up of the first {_CLOSE_UP} unseen rows"
         figures["close-up"] = prediction_plot(summary, first, title=title).figure()
     if (
-        summary["horizon"] > 1
+        summary.horizon > 1
         and np.isfinite(predictions["predicted"] - predictions["measured"]).any()
     ):
         figures["horizon"] = error_by_horizon(summary, predictions)
@@ -114,26 +108,25 @@ def _prediction_figures(result: Result) -> dict[str, Figure]:
     return figures
 
 
-def verdict_section(summary: Mapping[str, Any]) -> Section:
-    """The unseen error beside the baselines, from a summary or a model's `info`."""
-    text = [*summary["verdict"], *summary.get("notes", ())]
-    if not summary.get("complete", True):
-        text.append("The search was cut short, so this is the best so far. Its command resumes it.")
+def verdict_section(summary: Headline) -> Section:
+    """The unseen error beside the baselines, and whatever else a whole summary says of it."""
+    text = list(summary.verdict)
     tables = {_facts.scope(summary): pd.DataFrame(_facts.error_rows(summary))}
     if further := _facts.further_rows(summary):
         tables["Further unseen scores"] = pd.DataFrame(further)
-    if fed := summary.get("with_measurements"):
-        errors = {
-            "RMSE": fed["model"]["rmse"],
-            "last measurement RMSE": fed["last_measurement"]["rmse"],
-        }
+    if not isinstance(summary, Summary):
+        return Section("Verdict", text, tables)
+    text += summary.notes
+    if not summary.complete:
+        text.append("The search was cut short, so this is the best so far. Its command resumes it.")
+    if fed := summary.with_measurements:
+        errors = {"RMSE": fed.model.rmse, "last measurement RMSE": fed.last_measurement.rmse}
         caption = "With each measurement fed back after its row (not a free run)"
         tables[caption] = pd.DataFrame(errors).rename_axis("output")
-    if len(batches := summary.get("batches", {})) > 1:
-        by_batch = {name: errors["rmse"] for name, errors in batches.items()}
+    if summary.batches and len(summary.batches) > 1:
+        by_batch = {name: errors.rmse for name, errors in summary.batches.items()}
         tables["RMSE by unseen batch"] = pd.DataFrame(by_batch).T.rename_axis("batch")
-    if splits := summary.get("splits"):
-        tables["Data"] = pd.DataFrame(splits.items(), columns=["split", "rows"])
+    tables["Data"] = pd.DataFrame(summary.splits.items(), columns=["split", "rows"])
     return Section("Verdict", text, tables)
 
 
@@ -172,7 +165,7 @@ def _search_section(outcome: Outcome, best: Mapping[str, Any]) -> Section:
     ]
     if outcome.best:
         text.append(
-            f"The best {metric_of(outcome)} is {outcome.best.value:.4g}, in trial "
+            f"The best {outcome.metric} is {outcome.best.value:.4g}, in trial "
             f"{outcome.best.index + 1:,}. Trials were chosen by this score, so it flatters them; "
             "judge the model by its unseen error."
         )

@@ -4,11 +4,15 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, median, stdev
 from typing import Any
 
 from studies._search.storage._storage import Storage
+
+from ._json import from_json
+from ._summary import Summary
 
 COMPARISON_VERSION = 1
 _KEY = "comparison"
@@ -40,7 +44,7 @@ class Comparison:
 
     Attributes:
         metric: The entry of a summary's ``unseen`` that methods are ranked by.
-        methods: For each method, its studies' summaries in the order of `seeds`.
+        methods: For each method, its studies' summaries as JSON, in the order of `seeds`.
         published: By method, a paper's ``errors`` by output and its ``seconds``.
     """
 
@@ -55,18 +59,24 @@ class Comparison:
     notes: Sequence[str]
     command: str
 
+    @cached_property
+    def summaries(self) -> dict[str, list[Summary]]:
+        """`methods`, typed."""
+        methods = self.methods.items()
+        return {name: [from_json(Summary, one) for one in runs] for name, runs in methods}
+
     @property
     def studies(self) -> dict[str, list[str]]:
         """For each method, the names of its studies."""
-        return {name: [one["study"] for one in runs] for name, runs in self.methods.items()}
+        return {name: [one.study for one in runs] for name, runs in self.summaries.items()}
 
     def errors(self, method: str, output: str) -> list[float]:
         """The unseen error for each seed; infinite where the run diverged."""
-        found = [one["unseen"][self.metric][output] for one in self.methods[method]]
+        found = [one.unseen.named(self.metric)[output] for one in self.summaries[method]]
         return [math.inf if error is None else error for error in found]
 
     def standing(self, method: str, output: str) -> Standing:
-        errors, runs = self.errors(method, output), self.methods[method]
+        errors, runs = self.errors(method, output), self.summaries[method]
         published = self.published.get(method, {})
         return Standing(
             output=output,
@@ -75,8 +85,8 @@ class Comparison:
             low=min(errors),
             high=max(errors),
             published=published.get("errors", {}).get(output),
-            evaluations=median(one["evaluations"] for one in runs),
-            seconds=median(one["work_seconds"] for one in runs),
+            evaluations=median(one.evaluations for one in runs),
+            seconds=median(one.work_seconds for one in runs),
             published_seconds=published.get("seconds"),
         )
 

@@ -124,7 +124,7 @@ class Search:
 
         from .samplers._catalogue import check_sampler, describe_sampler
 
-        check_sampler(self)
+        check_sampler(self.method, self.space, self.genes)
         record = {
             "format": DEFINITION_FORMAT,
             "name": self.name,
@@ -133,7 +133,7 @@ class Search:
             "data": fingerprint(self.data),
             "score": code_fingerprint(self.score) if self.version is None else self.version,
             "penalty": float(self.penalty),
-            "sampler": {**describe_sampler(self), "version": SAMPLERS_VERSION},
+            "sampler": {**describe_sampler(self.method, self.batch), "version": SAMPLERS_VERSION},
             "seed": int(self.seed),
             "patience": self.patience and int(self.patience),
             "definition": dict(self.definition),

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import optuna
-
-    from .storage._storage import Storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +20,7 @@ class Trial:
     Attributes:
         index: Its slot in the study, from 0. Optuna's trial numbers give the order of writing.
         generation: Counted from 0.
+        island: Which of CMA-ES's starts it descends from, counted from 0.
         params: What the score function was given.
         value: The score, or the search's penalty if it diverged.
         metrics: The score's further numbers.
@@ -32,12 +31,18 @@ class Trial:
 
     index: int
     generation: int
+    island: int
     params: Mapping[str, Any]
     value: float
     metrics: Mapping[str, float]
     diverged: bool
     seconds: float
     finished: datetime
+
+    @property
+    def evaluated(self) -> bool:
+        """Whether its score was computed, and not copied from a trial with the same parameters."""
+        return bool(self.seconds)
 
     @property
     def loss(self) -> float:
@@ -56,6 +61,7 @@ class Outcome:
         seconds: Wall time spent searching, over all sittings. Studies that share a pool share
             its time. Trials beyond the budget take their share with them.
         record: What defines the study; see `Search.record`.
+        metric: The score's name.
     """
 
     name: str
@@ -63,12 +69,19 @@ class Outcome:
     complete: bool
     seconds: float
     record: Mapping[str, Any] = field(repr=False)
-    storage: Storage = field(repr=False)
+    metric: str
+    load_study: Callable[[str], optuna.Study] = field(repr=False)
+
+    def first(self, count: int) -> Outcome:
+        """The study cut to a budget: its first trials, with their share of the time."""
+        kept, whole = self.trials[:count], sum(trial.seconds for trial in self.trials)
+        share = sum(trial.seconds for trial in kept) / whole if whole else 1.0
+        return replace(self, trials=kept, seconds=self.seconds * share)
 
     @cached_property
     def study(self) -> optuna.Study:
         """The plain Optuna study."""
-        return self.storage.load_study(self.name)
+        return self.load_study(self.name)
 
     @cached_property
     def ranked(self) -> list[Trial]:

@@ -9,13 +9,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
+from typing import Any
 
 from ._declaration import Score, Search
 from ._outcome import Trial
 from .samplers._blind import PointsIsland
 from .samplers._catalogue import make_islands
+from .samplers._coordinates import Coordinates, Params
 from .samplers._island import Scored
-from .samplers._space import Params, Space
 
 
 class Schedule:
@@ -31,8 +32,8 @@ class Schedule:
 
     def __init__(self, search: Search) -> None:
         self._search = search
-        self._space = Space(search.space, search.genes)
-        self._islands = make_islands(search, self._space)
+        self._space = Coordinates(search.space, search.genes)
+        self._islands = make_islands(search.method, self._space, int(search.seed), search.batch)
         self._size = self._islands[0].size
         self._width = self._size * len(self._islands)
         self.budget = int(search.trials)
@@ -92,7 +93,7 @@ class Schedule:
             diverged = score.diverged or not math.isfinite(score.value)
             trial = Trial(
                 index=index,
-                generation=index // self._width,
+                **self._place(index),
                 params=self.proposed[index],
                 value=float(self._search.penalty) if diverged else score.value,
                 metrics=score.metrics,
@@ -103,9 +104,13 @@ class Schedule:
             self.unwritten.append(trial)
             self.add(trial)
 
+    def _place(self, index: int) -> dict[str, Any]:
+        return {"generation": index // self._width, "island": index % self._width // self._size}
+
     def _repeat(self, trial: Trial, index: int) -> None:
-        generation, now = index // self._width, datetime.now(UTC)
-        copy = replace(trial, index=index, generation=generation, seconds=0.0, finished=now)
+        copy = replace(
+            trial, index=index, **self._place(index), seconds=0.0, finished=datetime.now(UTC)
+        )
         self.unwritten.append(copy)
         self.add(copy)
 

@@ -130,9 +130,14 @@ class Sitting:
     def outcome(self) -> Outcome:
         """Return the study as far as it has come."""
         schedule, search = self.schedule, self._search
-        trials = [trial for i, trial in sorted(schedule.trials.items()) if i < schedule.limit]
-        seconds = self.ledger.seconds
-        if whole := sum(trial.seconds for trial in schedule.trials.values()):
-            # The study may have been extended beyond this budget.
-            seconds *= sum(trial.seconds for trial in trials) / whole
-        return Outcome(self.name, trials, schedule.complete, seconds, search.record, self._storage)
+        whole = Outcome(
+            self.name,
+            [trial for _, trial in sorted(schedule.trials.items())],
+            schedule.complete,
+            self.ledger.seconds,
+            search.record,
+            search.metric,
+            self._storage.load_study,
+        )
+        # The study may have been extended beyond this budget.
+        return whole.first(sum(index < schedule.limit for index in schedule.trials))

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 
 import studies
 from studies._api._catalogue import experiment_named
-from studies._api._table import Table
+from studies._api._table import TableSource
 from studies._methods._compare import _declare
 from studies._methods.baselines._fitting import Design, fit
 from studies._methods.baselines._lstm import BRIEF, LONG
@@ -52,7 +52,7 @@ def test_a_tuned_network_learns_a_nonlinear_plant_with_dead_time(runner, method)
         pytest.importorskip("optax")
     u = np.random.default_rng(0).uniform(0, 2, 200).repeat(4)
     y = lfilter([0] * 12 + [0.3], [1, -0.7], u**2)
-    table = Table(data=pd.DataFrame({"u": u, "y": y}), inputs="u", outputs="y")
+    table = TableSource(data=pd.DataFrame({"u": u, "y": y}), inputs="u", outputs="y")
     found = studies.compare(
         runner,
         table.experiment(),

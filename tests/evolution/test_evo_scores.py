@@ -8,7 +8,7 @@ import pytest
 
 from esn_core import Model, Record, Settings, Training, TrainingSet
 from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, VALID_TIME, Forecasts
-from studies._papers.evoesn._lorenz import CASE
+from studies._papers.evoesn.experiments._lorenz import CASE
 from studies._search._fingerprint import fingerprint
 
 SERIES = 3 * np.sin(np.arange(6000) * math.pi / 10)[:, None]

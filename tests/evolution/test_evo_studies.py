@@ -127,7 +127,7 @@ def test_a_tables_evolved_reservoir_is_kept_if_better_on_selection():
 @pytest.mark.parametrize("claimed", [2.0, -99.0])
 def test_a_tables_tuned_model_stays_if_the_evolved_one_is_no_better(monkeypatch, claimed):
     useless = esn_core.Settings(n_units=12, input_scale=0.0)
-    monkeypatch.setattr(_tables, "held_out_fitness", lambda data, params: claimed)
+    monkeypatch.setattr(_tables, "held_out_score", lambda data, params: claimed)
     monkeypatch.setattr(_tables, "candidate", lambda base, params: Candidate(useless))
     plain, evolved = tune().summary, tune(coefficients=5).summary
     assert not evolved["evolution"]["kept"]

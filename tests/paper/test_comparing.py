@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import summaries
 from scipy.stats import ttest_rel
 
 import processes
 import studies
 from studies import Choices, Comparison
 from studies._cli import main
+from studies._results._json import to_json
 
 TANK = ["compare", "conic-tank", "--workers", "1"]
 
@@ -17,7 +19,7 @@ TANK = ["compare", "conic-tank", "--workers", "1"]
 def made_up(metric="mse", **errors):
     methods = {
         name: [
-            {"unseen": {metric: {"y": error}}, "evaluations": 1, "work_seconds": 1.0}
+            to_json(summaries.summary(unseen=summaries.errors(further={metric: {"y": error}})))
             for error in found
         ]
         for name, found in errors.items()

@@ -75,7 +75,9 @@ def test_a_new_result_replaces_ours_and_keeps_what_the_user_wrote(series):
     assert series.summary["verdict"][0] in ours
     optuna_dashboard.save_note(study, f"Before.\n\n{ours}" + "After. " * 500)
     fewer = {key: values[:10] for key, values in series.predictions.items()}
-    explain(series.storage, {**series.summary, "verdict": ["Changed."]}, fewer)
+    explain(
+        studies.Result({**series.summary, "verdict": ["Changed."]}, fewer, series.storage).stored
+    )
     changed = ours.replace(series.summary["verdict"][0], "Changed.")
     assert optuna_dashboard.get_note(study) == f"Before.\n\n{changed}" + "After. " * 500
     attrs = series.storage.optuna_storage.get_study_system_attrs(study._study_id)

@@ -92,7 +92,7 @@ def test_every_laboratory_value_is_a_marker_at_its_date(batches):
 def test_batches_far_apart_in_time_are_drawn_side_by_side(batches):
     stored = dict(batches.predictions)
     stored["time"] = stored["time"] + stored["run"] * np.timedelta64(90, "D")
-    [line] = traces(prediction_plot(batches.summary, stored).figure(), "measured")
+    [line] = traces(prediction_plot(batches.stored.summary, stored).figure(), "measured")
     assert [x for x in line.x if x is not None] == list(range(1, len(stored["row"]) + 1))
 
 

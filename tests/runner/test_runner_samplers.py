@@ -13,8 +13,8 @@ from runner.problems import SAMPLERS, SPACE, calls, essence, make_search, run
 
 from studies import CMAES, GA, GASampler, Points, Score, Search
 from studies._search.samplers._cmaes import CmaesIsland
+from studies._search.samplers._coordinates import Axis, Coordinates
 from studies._search.samplers._ga import selection_chances
-from studies._search.samplers._space import Axis, Space
 
 CUBE = {name: FloatDistribution(0, 1) for name in "abc"}
 
@@ -61,7 +61,7 @@ def test_evolution_beats_random_search(sampler, genes):
 
 
 def test_cmaes_follows_the_bare_optimiser():
-    island = CmaesIsland(Space(CUBE), CMAES(population=8), None, [0])
+    island = CmaesIsland(Coordinates(CUBE), CMAES(population=8), None, [0])
     bare = cmaes.CMA(np.full(3, 0.5), 0.2, population_size=8)
     for generation in range(25):
         results = [(params, sphere(None, params)) for params in island.ask(generation)]
@@ -144,7 +144,7 @@ def test_selection_chances_follow_their_rules():
 
 
 def test_genetic_operators_act_at_their_rates():
-    space = Space({}, genes=200)
+    space = Coordinates({}, genes=200)
     parents = [({"chromosome": np.full(200, gene)}, 1.0) for gene in (0.0, 1.0)]
 
     def children(**options):

@@ -15,7 +15,7 @@ from runner.problems import essence, make_search, run, stored_trials
 
 from studies import Storage
 from studies._search.storage import _tables
-from studies._search.storage._trial_rows import BulkTrialRows, trial_rows
+from studies._search.storage._trial_rows import BulkTrialRows
 
 
 def test_bulk_rows_equal_those_of_add_trial(any_storage):
@@ -23,7 +23,7 @@ def test_bulk_rows_equal_those_of_add_trial(any_storage):
     outcome = run(search, any_storage)
     assert any(trial.diverged for trial in outcome.trials)
     with Storage(any_storage) as storage:
-        assert isinstance(trial_rows(storage, storage.find(outcome.name)), BulkTrialRows)
+        assert isinstance(storage.trial_rows(storage.find(outcome.name)), BulkTrialRows)
         copy = optuna.create_study(storage=storage.optuna_storage, study_name="copy")
         copy.add_trials(outcome.study.trials)
         tables = ["trials", "trial_values", "trial_params", "trial_user_attributes"]

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import summaries
 from scipy.signal import lfilter
 
 import esn_core
 import processes
 import studies
-from studies._api._table import Table
+from studies._api._table import TableSource
 from studies._methods.average._vetting import without_strays
 from studies._results._verdict import verdict
 
@@ -205,7 +206,7 @@ def test_a_model_comes_back_after_leaving_its_training_range():
 
 
 def test_a_refitted_network_that_goes_astray_is_dropped(log):
-    setup = Table(data=log, inputs="u", outputs="y").experiment().setup(0)
+    setup = TableSource(data=log, inputs="u", outputs="y").experiment().setup(0)
     sound = setup.linear.members[0]
     stray = replace(sound, readout=sound.readout * 0 + 3)
 
@@ -235,6 +236,5 @@ def test_the_summary_omits_a_dropped_network(log, monkeypatch):
     ("linear", "gain"), [(1.25, "20%"), (14.94, "14.9 times"), (1_067_353.7, "1,070,000 times")]
 )
 def test_a_verdict_gives_no_false_precision(linear, gain):
-    summary = {"diverged": False, "method": "cmaes", "batch_process": False, "outputs": ["y"]}
-    summary |= {"unseen": {"rmse": {"y": 1.0}}, "baselines": {"linear": {"rmse": {"y": linear}}}}
+    summary = summaries.summary(baselines={"linear": summaries.errors(linear)})
     assert verdict(summary) == [f"y: the RMSE is {gain} lower than that of the linear model."]

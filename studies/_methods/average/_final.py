@@ -8,11 +8,13 @@ import numpy as np
 from esn_core import UNBOUNDED, Array, Member, Model, Settings, TrainingSet
 from studies._evaluation._calibration import calibrate, calibration_folds, held_out_errors, long_run
 from studies._evaluation._folds import Folds
+from studies._evaluation._kind import Kind
 from studies._methods._method import Fitted
+from studies._methods._parameters import SWITCHES
 from studies._methods._setup import Setup, fit_member
-from studies._methods._space import SWITCHES
-from studies._methods.reservoirs._defaults import POPULATION, search_rows
+from studies._methods.reservoirs._defaults import search_rows
 from studies._methods.reservoirs._objective import Candidate, Objective, held_out_predictions
+from studies._results._summary import Details, MemberSummary
 from studies._search._outcome import Outcome, Trial
 from studies._search._runner import Runner
 
@@ -20,7 +22,7 @@ from ._ensemble import choose_shares
 from ._recovery import recovers
 from ._vetting import without_strays
 
-_BEST, _ERAS = 6, 8
+_BEST, _ERAS, _STRUCTURES = 6, 8, 3
 _MOST_COPIES, _FLOPS = 3, 3e8
 _OVER_RECOVERING = 0.5  # in log10 of the MSE
 
@@ -33,14 +35,14 @@ def candidates(objective: Objective, outcome: Outcome) -> list[Candidate]:
     """
     ranked = [trial for trial in outcome.ranked if not trial.diverged]
     leaders: dict[tuple[int, ...], Trial] = {}
-    starts = len(outcome.record["sampler"].get("starts", ()))
-    islands = starts if starts > 3 else 1  # a few differ by their structure
+    islands = len({trial.island for trial in outcome.trials})
+    apart = islands > _STRUCTURES  # so few islands differ by their structure anyway
     for trial in ranked:
-        era = max(_ERAS // islands, 3) * trial.index // len(outcome.trials)
+        era = (max(_ERAS // islands, 3) if apart else _ERAS) * trial.index // len(outcome.trials)
         structure = (trial.params.get(name, 1) for name in SWITCHES[:2])
-        leaders.setdefault((era, trial.index // POPULATION % islands, *structure), trial)
+        leaders.setdefault((era, trial.island if apart else 0, *structure), trial)
     trials = [*ranked[:_BEST], *(t for t in leaders.values() if t.value < ranked[0].value + 1.0)]
-    if objective.folds.per_run:  # over a series' many runs, a good reservoir is no luck
+    if objective.folds.kind is Kind.SERIES:  # over its many runs, a good reservoir is no luck
         trials += ranked[: 3 * _BEST]
         return [Candidate(s) for s in dict.fromkeys(objective.settings(t.params) for t in trials)]
     found = []
@@ -96,13 +98,13 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
             final = replace(sound, intervals=model.intervals)
         else:
             notes.append("A refit on all rows diverged, so the saved model omits the unseen rows.")
-    details = {
-        "selection_score": float(folds.errors(mixed(predictions)).mean()),
-        "members": [
-            {"shares": share.tolist(), **vars(settings[member])}
+    details = Details(
+        selection_score=float(folds.errors(mixed(predictions)).mean()),
+        members=[
+            MemberSummary(shares=share.tolist(), settings=vars(settings[member]))
             for member, share in zip(model.members, model.shares, strict=True)
         ],
-    }
+    )
     return Fitted(model, final, details, notes + _saturation_notes(final))
 
 

@@ -31,4 +31,4 @@ def without_strays(runner: Runner, model: Model, folds: Folds) -> Model | None:
 
 
 def _errors(folds: Folds, model: Model) -> Array:
-    return folds.errors(folds.predictions(lambda fold: model))
+    return folds.errors(folds.predictions_by(model))

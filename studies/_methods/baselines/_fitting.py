@@ -97,4 +97,4 @@ def fit(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Networks:
 def score(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Score:
     """The free-run error on the selection rows."""
     folds, networks = data[0], fit(data, params)
-    return score_of(folds, folds.predictions(lambda fold: networks))
+    return score_of(folds, folds.predictions_by(networks))

@@ -49,7 +49,7 @@ def fixed(experiment: Experiment, protocol: str, choices: Choices) -> Method:
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
         best, shares = outcome.ranked[0].params["candidate"], np.ones((1, setup.seen.n_outputs))
         model = setup.model([fit_member(setup.seen, networks[best])], shares, setup.seen.scaling)
-        return Fitted(model, model, {"best_params": {**space.fixed, **starts[best]}})
+        return Fitted(model, model, best_params={**space.fixed, **starts[best]})
 
     return Method("fixed", protocol, setup, search, finish)
 
@@ -114,4 +114,4 @@ def _held_out(data: tuple[Folds, Sequence[Candidate]], params: Mapping[str, Any]
 
 def _seen(data: tuple[Folds, Mean], params: Mapping[str, Any]) -> Score:
     folds, predictor = data
-    return score_of(folds, folds.predictions(lambda fold: predictor))
+    return score_of(folds, folds.predictions_by(predictor))

@@ -6,11 +6,12 @@ from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment, tuned_protocol
 from studies._methods._method import Fitted, Method
 from studies._methods.average._final import candidates, final_model
-from studies._papers.evoesn._methods import NOT_KEPT, TUNED_GA
+from studies._results._summary import Evolution
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 
-from ._fitness import candidate, held_out_fitness
+from ._objective import candidate, held_out_score
+from ._settings import NOT_KEPT, TUNED_GA
 
 _TRIALS, _OFFERED = 300, 3
 
@@ -37,7 +38,7 @@ def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices)
         name=f"{first.search.name}-c{genes}",
         space={},
         genes=genes,
-        score=held_out_fitness,
+        score=held_out_score,
         data=(objective.folds, base),
         sampler=TUNED_GA,
         trials=choices.trials or _TRIALS,
@@ -50,15 +51,13 @@ def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices)
         distinct = list({trial.value: trial for trial in better}.values())  # elites recur
         if offered := [candidate(base, trial.params) for trial in distinct[:_OFFERED]]:
             mixed = final_model(runner, first.setup, [*candidates(objective, tuning), *offered])
-            if kept := mixed.details["selection_score"] < fitted.details["selection_score"]:
+            ours, theirs = mixed.details.selection_score, fitted.details.selection_score
+            if kept := ours is not None and theirs is not None and ours < theirs:
                 fitted = mixed
         notes = [*fitted.notes, *[NOT_KEPT] * (not kept)]
         if genes != choices.coefficients:
             notes.append(f"The best network has {links} links, so as many coefficients evolved.")
-        details = {
-            "best_params": {**first.fixed, **params},
-            "evolution": {"coefficients": genes, "kept": kept},
-        }
-        return replace(fitted, details={**fitted.details, **details}, notes=notes)
+        details = replace(fitted.details, evolution=Evolution(coefficients=genes, kept=kept))
+        return replace(fitted, details=details, notes=notes, best_params={**first.fixed, **params})
 
     return replace(first, search=search, finish=finish, earlier=[tuning])

@@ -8,10 +8,11 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from esn_core import Settings
 from studies._evaluation._folds import Folds
+from studies._evaluation._kind import Kind
 from studies._evaluation._task import Task
+from studies._methods._parameters import WEIGHT
 from studies._methods._space import Range, Space
 
-from ._objective import WEIGHT
 from ._survey import Survey, most_lags
 
 POPULATION = 10
@@ -33,12 +34,14 @@ _USUAL = {
 
 def search_rows(task: Task) -> int:
     """A longer record is searched on excerpts. A series gets fewer, as it often needs QR."""
-    return 5000 if task.is_series else 16_000
+    return 5000 if task.kind is Kind.SERIES else 16_000
 
 
 def default_trials(folds: Folds) -> int:
     """More trials where they are cheap, in whole hundreds."""
-    cost = folds.data.n_rows * (1 if folds.data.complete else 2) * (3 if folds.per_run else 1)
+    cost = folds.data.n_rows * (1 if folds.data.complete else 2)
+    if folds.kind is Kind.SERIES:
+        cost *= 3
     return int(np.clip(round(4e6 / cost, -2), 400, 1000))
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from esn_core import Array, Reservoir, Settings
 from studies._evaluation._folds import Folds
+from studies._methods._parameters import WEIGHT
 from studies._search._declaration import Score
 
 # Rises whenever the same parameters would score differently, so that old studies are not continued.
 EVALUATION_VERSION = 1
-WEIGHT = "input_weight_"
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ every dead time, which outputs integrate, and which inputs matter.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,16 @@ _MOST_TAPS, _LONGEST_DELAY, _SWEEPS, _FEW_INPUTS = 160, 1000, 3, 12
 # holds at levels that it has not seen.
 _STEP, _DELAY_STEP, _INTEGRATOR_STEP = 0.004, 0.05, -0.02
 
-Moves = Iterator[tuple[dict[str, Any], float]]  # changes, each with the gain that it must bring
+
+class Move(NamedTuple):
+    """A change of settings, the gain that it must bring, and whether in every fold too."""
+
+    change: dict[str, Any]
+    step: float
+    in_every_fold: bool = False
+
+
+Moves = Iterator[Move]
 
 
 @dataclass(frozen=True)
@@ -53,12 +62,12 @@ class _Scores:
             self.by_fold[settings] = self.folds.errors_by_fold(predictions)
         return float(self.by_output[settings].mean())
 
-    def best(self, now: Settings, moves: Iterable[tuple[dict[str, Any], float]]) -> Settings:
+    def best(self, now: Settings, moves: Iterable[Move]) -> Settings:
         """The best of `now` and its alternatives, after each has paid for its step."""
         prices = {now: self(now)}
-        for change, step in moves:
+        for change, step, in_every_fold in moves:
             price = self(option := replace(now, **change)) + step
-            if step != _DELAY_STEP or (self.by_fold[option] <= self.by_fold[now]).all():
+            if not in_every_fold or (self.by_fold[option] <= self.by_fold[now]).all():
                 prices.setdefault(option, price)
         return min(prices, key=prices.__getitem__)
 
@@ -132,7 +141,7 @@ def _relevant(score: _Scores, linear: Settings) -> tuple[bool, ...]:
         linear, n_units=60, input_scale=0.5, bias_scale=1.0, ridge=1e-2, direct_ridge=1.0
     )
     probe = replace(probe, input_lags=2, output_lags=0, input_weights=(1.0,) * n_in, tracking=0.0)
-    probe = score.best(probe, (({"leak_rate": rate}, 0.0) for rate in (0.03, 0.1, 0.3)))
+    probe = score.best(probe, (Move({"leak_rate": rate}, 0.0) for rate in (0.03, 0.1, 0.3)))
     for column in sorted(range(n_in), key=linear.input_weights.__getitem__):
         probe = score.best(probe, _omissions(column, probe))
     trusted = [probe] + [linear] * (score(linear) < score(probe) + _DELAY_STEP)
@@ -146,7 +155,7 @@ def _put(now: Settings, name: str, position: int, value: Any) -> dict[str, Any]:
 
 def _smoothings(now: Settings) -> Moves:
     for rows in (1.0, 4.0, 16.0, 64.0, 1000.0):
-        yield {"smoothing": rows}, _STEP
+        yield Move({"smoothing": rows}, _STEP)
 
 
 def _integrators(output: int, now: Settings) -> Moves:
@@ -159,7 +168,7 @@ def _integrators(output: int, now: Settings) -> Moves:
                 "output_lags": lags,
                 "tracking": 0.3 * (wanted and not lags),
             }
-            yield change | others, _INTEGRATOR_STEP if wanted else -_INTEGRATOR_STEP
+            yield Move(change | others, _INTEGRATOR_STEP if wanted else -_INTEGRATOR_STEP)
 
 
 def _omissions(column: int, now: Settings) -> Moves:
@@ -167,7 +176,7 @@ def _omissions(column: int, now: Settings) -> Moves:
     change = _put(now, "input_weights", column, float(wanted)) | _put(
         now, "input_delays", column, 0
     )
-    yield change, _STEP if wanted else 0.0
+    yield Move(change, _STEP if wanted else 0.0)
 
 
 def _delays(folds: Folds, column: int, echo: int, now: Settings) -> Moves:
@@ -177,29 +186,30 @@ def _delays(folds: Folds, column: int, echo: int, now: Settings) -> Moves:
     tried = {0, *near, *np.geomspace(4, max(longest, 4), 8).astype(int).tolist()}
     for delay in sorted(tried if folds.n_inputs <= _FEW_INPUTS or delayed else {max(echo - 1, 0)}):
         if delay == 0 or 3 <= delay <= longest:
-            step = _DELAY_STEP if delay and not (delayed and delay in near) else _STEP
-            yield _put(now, "input_delays", column, delay) | used, step
+            new = bool(delay) and not (delayed and delay in near)
+            step = _DELAY_STEP if new else _STEP
+            yield Move(_put(now, "input_delays", column, delay) | used, step, new)
 
 
 def _output_lags(folds: Folds, now: Settings) -> Moves:
     most = most_lags(folds, folds.data.n_outputs)
     for lags in (0 if folds.n_inputs else 1, *(k for k in _LAGS if k <= most)):
-        yield {"output_lags": lags}, _STEP * np.log2(max(lags, 1) / max(now.output_lags, 1))
+        yield Move({"output_lags": lags}, _STEP * np.log2(max(lags, 1) / max(now.output_lags, 1)))
 
 
 def _input_lags(folds: Folds, now: Settings) -> Moves:
     for lags in (k for k in _LAGS if folds.n_inputs and k <= most_lags(folds, folds.n_inputs)):
         step = _STEP * np.log2(lags / now.input_lags)
-        yield {"input_lags": lags}, step
+        yield Move({"input_lags": lags}, step)
         if now.output_lags and lags <= most_lags(folds, folds.data.n_outputs):
-            yield {"input_lags": lags, "output_lags": lags}, _STEP + abs(step)
+            yield Move({"input_lags": lags, "output_lags": lags}, _STEP + abs(step))
 
 
 def _ridges(now: Settings) -> Moves:
     for ridge in (1e-7, 1e-3, 0.1, 1.0, 10.0, 100.0):
-        yield {"direct_ridge": ridge}, _STEP
+        yield Move({"direct_ridge": ridge}, _STEP)
     for gain in (0.0, 0.03, 0.1, 0.3, 0.7) if now.input_weights else ():
-        yield {"tracking": gain}, _STEP
+        yield Move({"tracking": gain}, _STEP)
 
 
 def _echoes(folds: Folds) -> list[int]:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from esn_core import Record, Scaling
 from studies._evaluation._folds import Folds
-from studies._evaluation._runs import Runs
+from studies._evaluation._runs import ScoredRuns
 from studies._evaluation._task import Plan, Task
 from studies._methods._setup import Setup
 from studies._methods._space import Range
@@ -68,11 +68,11 @@ class Case:
         runs = []
         for index, record in enumerate(train):
             begin, end = max(record.stretches[-1][0], 1), len(record.table)
-            runs.append(Runs(index, np.array([begin]), end - begin, end, None))
+            runs.append(ScoredRuns(index, np.array([begin]), end - begin, end, None))
         selection = folds.with_runs(lambda run: run.whole(use_measured=False))
         return Problem(
-            Folds(train, task.n_inputs, {0: runs}, scaling=scaling),
-            replace(selection, per_run=False, scaling=scaling),
+            Folds(train, task.n_inputs, {0: runs}, task.kind, scaling),
+            replace(selection, scaling=scaling),
             replace(NETWORK, output_lags=int(self.feedback), seed=seed),
         )
 

@@ -15,6 +15,7 @@ from studies._search._declaration import Score
 # not in Eq 5. Without it the network is an odd function, which none of the three processes is.
 NETWORK = Settings(input_scale=0.5, feedback_scale=0.5, bias_scale=0.5, intercept=False)
 TRAIN, SELECTION = "log10 train MSE", "log10 selection MSE"
+SELECTION_DIVERGED = "diverged on selection"
 DIVERGED = 3.0  # above any run that stays within the model's limits
 
 
@@ -44,19 +45,25 @@ def scaled_mse(folds: Folds, predictions: Array | None) -> float:
     return float(np.mean(mse(predictions, folds.measured) / spread**2))
 
 
-def log_mse(folds: Folds, model: Model) -> float:
+def log_mse(folds: Folds, model: Model) -> Score:
     """log10 of a model's error in free run."""
-    return min(math.log10(scaled_mse(folds, folds.predictions(lambda fold: model))), DIVERGED)
+    predictions = folds.predictions_by(model)
+    error = min(math.log10(scaled_mse(folds, predictions)), DIVERGED)
+    return Score(error, diverged=predictions is None)
 
 
 def train_fitness(problem: Problem, params: Mapping[str, Any]) -> Score:
     """The fitness of CMA-ES and the GA. The selection error is only recorded."""
     model = problem.fit(params)
-    fitness, selection = log_mse(problem.train, model), log_mse(problem.selection, model)
-    return Score(fitness, {SELECTION: selection}, diverged=fitness == DIVERGED)
+    return _with_selection(log_mse(problem.train, model), log_mse(problem.selection, model))
 
 
 def selection_error(problem: Problem, params: Mapping[str, Any]) -> Score:
     """The score of networks that are drawn or given, and not searched for."""
     error = log_mse(problem.selection, problem.fit(params))
-    return Score(error, {SELECTION: error}, diverged=error == DIVERGED)
+    return _with_selection(error, error)
+
+
+def _with_selection(score: Score, selection: Score) -> Score:
+    metrics = {SELECTION: selection.value, SELECTION_DIVERGED: selection.diverged}
+    return replace(score, metrics=metrics)

@@ -13,6 +13,7 @@ from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._space import Space
 from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._results._summary import Details
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
@@ -68,11 +69,8 @@ def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choice
         chosen = min(last, key=lambda trial: (trial.metrics[SELECTION], trial.loss))
         model = _with_intervals(problem, problem.fit(chosen.params))
         model = replace(model, inputs=setup.task.dataset.inputs, outputs=setup.task.dataset.outputs)
-        details = {
-            "best_params": {**space.fixed, **chosen.params},
-            "selection_score": chosen.metrics[SELECTION],
-        }
-        return Fitted(model, model, details)
+        details = Details(selection_score=chosen.metrics[SELECTION])
+        return Fitted(model, model, details, best_params={**space.fixed, **chosen.params})
 
     return Method(name, "paper", setup, search, finish, space.fixed)
 
@@ -108,7 +106,7 @@ def _single(
 
 def _with_intervals(problem: Problem, model: Model) -> Model:
     """Add intervals from the errors on the selection rows, unless the model diverges there."""
-    predictions = problem.selection.predictions(lambda fold: model)
+    predictions = problem.selection.predictions_by(model)
     if predictions is None:
         return model
     errors, lead = held_out_errors(problem.selection, predictions)

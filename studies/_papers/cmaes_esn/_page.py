@@ -7,21 +7,20 @@ from functools import partial
 import numpy as np
 from plotly.graph_objects import Figure
 
-from studies._api._catalogue import experiment_named
 from studies._methods._choices import Choices
-from studies._methods._compare import compare
+from studies._methods._experiment import declared_in
 from studies._methods._sweep import sweep
-from studies._papers._step import Step
+from studies._papers._step import Step, compare_and_explain
 from studies._reports._figures import convergence, histogram, parameter_means, scores
 from studies._reports._section import Section
-from studies._reports._study import outcome_of
 from studies._results._comparison import Comparison
-from studies._results._result import Result
+from studies._results._result import StoredResult, outcome_of
 from studies._search._runner import Runner
 
 from ._figures import inputs_figure, predictions_figure, sweep_figure
 from ._tables import LABELS, ByProtocol, tables
 
+EXPERIMENTS = declared_in(__package__)
 _NEURAL = ("lstm", "fnn")
 _TUNED = "CMA-ES, tuned"
 _QUICK_TRIALS, _QUICK_NEURAL_TRIALS = {"paper": 42, "tuned": 120}, 1
@@ -40,14 +39,16 @@ class Rerun:
 
     def compared(self, name: str) -> dict[str, Comparison]:
         """By protocol, the paper's methods with the linear model and the mean."""
-        experiment = experiment_named(name)
+        experiment = EXPERIMENTS[name]
         methods = experiment.default_methods["paper"]
         tuned = [method for method in (*methods, "fixed") if method != "drawn"]
         found = {"paper": self._compare(name, "paper", methods)} if experiment.published else {}
         return found | {"tuned": self._compare(name, "tuned", tuned)}
 
     def _compare(self, name: str, protocol: str, methods: Sequence[str]) -> Comparison:
-        run = partial(compare, self.runner, name, seeds=self.seeds, protocol=protocol)
+        run = partial(
+            compare_and_explain, self.runner, EXPERIMENTS[name], seeds=self.seeds, protocol=protocol
+        )
         if not self.quick:
             return run(methods=methods)
         rest = [method for method in methods if method not in _NEURAL]
@@ -61,13 +62,13 @@ class Rerun:
             notes=[*searches.notes, *others.notes],
         )
 
-    def results(self, compared: ByProtocol, methods: Sequence[str]) -> dict[str, Result]:
+    def results(self, compared: ByProtocol, methods: Sequence[str]) -> dict[str, StoredResult]:
         """By label, the first seed's results: for the methods under `paper`, then for `tuned`."""
         wanted = [(LABELS[method], "paper", method) for method in methods]
         results = {}
         for label, protocol, method in [*wanted, (_TUNED, "tuned", "cmaes")]:
-            for one in compared[protocol].methods.get(method, ())[:1]:
-                if result := Result.find(self.runner.storage, one["study"], one["trials"]):
+            for one in compared[protocol].summaries.get(method, ())[:1]:
+                if result := StoredResult.find(self.runner.storage, one.study, one.trials):
                     results[label] = result
         return results
 
@@ -75,7 +76,7 @@ class Rerun:
         """The two optimisers' convergence."""
         storage = self.runner.storage
         studies = {
-            LABELS[method]: [outcome_of(storage, one) for one in paper.methods[method]]
+            LABELS[method]: [outcome_of(storage, one) for one in paper.summaries[method]]
             for method in ("cmaes", "ga")
         }
         return convergence(studies, title="Best training fitness of CMA-ES and the GA")
@@ -83,8 +84,10 @@ class Rerun:
 
 def _mackey_glass(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
     runner, points, choices = rerun.runner, 13 if rerun.quick else 31, rerun.choices("paper")
-    found = sweep(runner, "mackey-glass", protocol="paper", points=points, choices=choices)
-    search = outcome_of(runner.storage, compared["paper"].methods["cmaes"][0])
+    found = sweep(
+        runner, EXPERIMENTS["mackey-glass"], protocol="paper", points=points, choices=choices
+    )
+    search = outcome_of(runner.storage, compared["paper"].summaries["cmaes"][0])
     return [
         sweep_figure(
             found, "Fig 4: the error against each parameter, with gaps where runs diverged"
@@ -118,7 +121,7 @@ def _penicillin(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
 
 
 def _random_networks(rerun: Rerun) -> Figure:
-    experiment, count = experiment_named("penicillin"), 60 if rerun.quick else 500
+    experiment, count = EXPERIMENTS["penicillin"], 60 if rerun.quick else 500
     method = experiment.protocol("paper")(rerun.runner, experiment, Choices(sampler="random"))
     errors = scores(rerun.runner.run(replace(method.search, trials=count)))
     title = f"Fig 11: {count} random networks, of which {np.isnan(errors).sum()} diverged"
@@ -135,9 +138,9 @@ def _section(
 ) -> Section:
     rerun = Rerun(runner, quick, seeds)
     compared = rerun.compared(name)
-    horizon = compared["tuned"].methods["cmaes"][0]["horizon"]
+    horizon = compared["tuned"].summaries["cmaes"][0].horizon
     text = [
-        f"{experiment_named(name).description}. Errors are medians over {seeds} "
+        f"{EXPERIMENTS[name].description}. Errors are medians over {seeds} "
         f"seed{'s' * (seeds > 1)}, in free runs of {horizon} rows. Our seconds are summed over "
         "workers; the published ones are from the authors' laptop."
         + " Predictions are those of seed 0."

@@ -8,9 +8,9 @@ import processes
 from esn_core import UNFITTED, Record, Scaling, Settings, TrainingSet
 from studies._evaluation._task import Plan, Task
 from studies._methods._space import Space
-from studies._methods.evolution._fitness import Problem
 
 from ._forecasts import HORIZON, WARMUP, ChaoticTask
+from ._objective import Problem
 
 SELECTION_ROWS, UNSEEN_ROWS = 5000, 10_000
 

@@ -12,19 +12,20 @@ from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._setup import Setup
 from studies._methods._space import Space
-from studies._methods.evolution._fitness import Problem, forecast_fitness, scalars
+from studies._methods.evolution._objective import scalars
+from studies._methods.evolution._settings import NOT_KEPT, PAPER_GA, TUNED_GA
 from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._results._summary import Details, Evolution
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
-from studies._search.samplers._settings import CMAES, GA
+from studies._search.samplers._settings import CMAES
 
 from ._case import Case
 from ._forecasts import unlimited
+from ._objective import Problem, forecast_score
 
 PAPER_TRIALS = 30 * 30
-PAPER_GA = GA(30, "tournament", tournament=5, crossover=0.5, mutation=0.1, step=0.2)
-TUNED_GA = replace(PAPER_GA, population=20)
 COMMITTEE, REFINEMENTS = 4, 1
 _PENALTY = 2.0
 
@@ -124,7 +125,7 @@ class Studies:
         return Search(
             f"{setup.name}-{self.protocol}-{label}",
             space=space.ranges,
-            score=forecast_fitness,
+            score=forecast_score,
             data=replace(problem, guarded=self.protocol == "tuned"),
             seed=problem.base.seed,
             definition=setup.definition(self.protocol),
@@ -139,23 +140,20 @@ class Studies:
     ) -> Method:
         def finish(runner: Runner, outcome: Outcome) -> Fitted:
             problem, best, notes = search.data, outcome.ranked[0], []
-            details: dict[str, Any] = {}
+            evolution = None
             if search.genes:
                 rival = earlier.ranked[0] if earlier else None
                 kept = rival is None or best.loss < rival.loss
-                details["evolution"] = {"coefficients": search.genes, "kept": kept}
+                evolution = Evolution(coefficients=search.genes, kept=kept)
                 if rival is not None and not kept:
                     best, notes = rival, [NOT_KEPT]
             model = _with_intervals(setup, problem.fit(best.params))
-            details["best_params"] = {**space.fixed, **scalars(best.params)}
-            details["selection"] = problem.selection.metrics(model, setup.task.dataset.outputs)
-            return Fitted(model, model, details, notes)
+            selection = problem.selection.metrics(model, setup.task.dataset.outputs)
+            details = Details(selection=selection, evolution=evolution)
+            return Fitted(model, model, details, notes, {**space.fixed, **scalars(best.params)})
 
         stages = [earlier] if earlier else []
         return Method(name, self.protocol, setup, search, finish, space.fixed, stages)
-
-
-NOT_KEPT = "No evolved reservoir did better on selection data, so the tuned model was kept."
 
 
 def _check_length(genes: int, space: Space) -> None:
@@ -174,7 +172,7 @@ def _check_length(genes: int, space: Space) -> None:
 def _with_intervals(setup: Setup, model: Model) -> Model:
     """Add intervals from the runs on the selection rows, of which a cold one may diverge."""
     folds = calibration_folds(setup.folds)
-    predictions = folds.predictions(lambda fold: unlimited(model))
+    predictions = folds.predictions_by(unlimited(model))
     if predictions is None:
         return model
     limits = model.members[0].limits[0] * model.scaling.spread + model.scaling.centre

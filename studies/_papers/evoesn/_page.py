@@ -5,21 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
-from typing import Any
 
 import pandas as pd
 
 from studies._methods._choices import Choices
-from studies._methods._compare import compare
-from studies._papers._step import Step
+from studies._methods._experiment import declared_in
+from studies._papers._step import Step, compare_and_explain
 from studies._reports._figures import convergence
 from studies._reports._section import Section
-from studies._reports._study import outcome_of
 from studies._results._comparison import Comparison
+from studies._results._result import outcome_of
+from studies._results._summary import Summary
 from studies._search._runner import Runner
 
 from ._forecasts import ERROR600, NRMSE84, VALID_TIME
 
+EXPERIMENTS = declared_in(__package__)
 LORENZ, MACKEY_GLASS = "evo-lorenz", "evo-mackey-glass"
 PROTOCOLS = ("paper", "tuned")
 # By experiment, metric and chromosome length. The paper gives Mackey-Glass only as a plot.
@@ -53,7 +54,7 @@ _SPLITS = (
     "Selection starting points gave the fitness, as the test data did in the paper, so those are "
     "the figures to set beside the published ones. Nothing was chosen on the unseen ones."
 )
-Summaries = Sequence[Mapping[str, Any]]
+Summaries = Sequence[Summary]
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ class Budget:
     ) -> Comparison:
         """Run or resume these methods, with the experiment's own chromosome length by default."""
         choices = Choices(trials=self.trials.get(protocol), coefficients=length)
-        found = compare(
+        found = compare_and_explain(
             runner,
-            experiment,
+            EXPERIMENTS[experiment],
             methods=methods,
             seeds=self.seeds,
             protocol=protocol,
@@ -144,7 +145,7 @@ def _controls(title: str, budget: Budget, runner: Runner) -> Section:
             | cells(runs, NRMSE84)
             | {"evaluations": round(comparison.standing(method, "x").evaluations)}
             for protocol, comparison in found.items()
-            for method, runs in comparison.methods.items()
+            for method, runs in comparison.summaries.items()
         ]
         tables[f"{experiment}: {_METRICS[NRMSE84]} by method"] = pd.DataFrame(rows)
         text += [
@@ -167,7 +168,7 @@ def _evolved(budget: Budget, runner: Runner, experiment: str) -> dict[int, dict[
     """The GA's results, by chromosome length and protocol."""
     return {
         length: {
-            protocol: budget.compare(runner, experiment, protocol, length=length).methods["ga"]
+            protocol: budget.compare(runner, experiment, protocol, length=length).summaries["ga"]
             for protocol in PROTOCOLS
         }
         for length in _LENGTHS[experiment]
@@ -190,7 +191,8 @@ def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str
 def scores(runs: Summaries, split: str, metric: str) -> list[float]:
     """A score for each seed. That of a diverged run is the worst that there can be."""
     worst = 0.0 if metric == VALID_TIME else math.inf
-    return [worst if (value := one[split][metric]["x"]) is None else value for one in runs]
+    found = [one.unseen.further if split == "unseen" else one.selection or {} for one in runs]
+    return [worst if (value := one[metric]["x"]) is None else value for one in found]
 
 
 def cells(runs: Summaries, metric: str) -> dict[str, float]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ._coordinates import CHROMOSOME, Coordinates, Params
 from ._island import Island
 from ._settings import Points
-from ._space import CHROMOSOME, Params, Space
 
 
 class RandomIsland(Island):
@@ -17,7 +17,7 @@ class RandomIsland(Island):
     size = 20
     adaptive = False
 
-    def __init__(self, space: Space, seed: int) -> None:
+    def __init__(self, space: Coordinates, seed: int) -> None:
         self._space, self._seed = space, seed
 
     def ask(self, generation: int) -> list[Params]:
@@ -30,7 +30,7 @@ class PointsIsland(Island):
 
     adaptive = False
 
-    def __init__(self, space: Space, settings: Points) -> None:
+    def __init__(self, space: Coordinates, settings: Points) -> None:
         self._points = [_checked(space, point) for point in settings.points]
         self.size = len(self._points)
 
@@ -38,7 +38,7 @@ class PointsIsland(Island):
         return self._points
 
 
-def _checked(space: Space, point: Mapping[str, Any]) -> Params:
+def _checked(space: Coordinates, point: Mapping[str, Any]) -> Params:
     params = space.complete(point)
     for name in [*space.axes, *[CHROMOSOME] * bool(space.genes)]:
         if name not in point:

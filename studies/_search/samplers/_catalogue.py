@@ -1,52 +1,51 @@
 """From a search's `sampler` to the islands that carry it out."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 
-from studies._search._declaration import Search
 from studies._search._fingerprint import code_fingerprint, fingerprint
 
 from ._blind import PointsIsland, RandomIsland
 from ._cmaes import CmaesIsland
+from ._coordinates import CHROMOSOME, Coordinates
 from ._ga import GaIsland
 from ._island import Island
 from ._optuna import OptunaIsland, TpeIsland
 from ._settings import CMAES, GA, Points
-from ._space import CHROMOSOME, Space
 
+Sampler = str | CMAES | GA | Points | BaseSampler
 _TPE_BATCH = 8
 
 
-def check_sampler(search: Search) -> None:
+def check_sampler(method: Sampler, space: Mapping[str, BaseDistribution], genes: int) -> None:
     """Refuse a space that is not one, or that the sampler cannot search."""
-    for name, distribution in search.space.items():
+    for name, distribution in space.items():
         if not isinstance(distribution, BaseDistribution):
             raise ValueError(
                 f"The space has {distribution!r} for {name!r}; give an Optuna distribution, "
                 "such as optuna.distributions.FloatDistribution(0, 1)."
             )
-    method = search.method
-    if not isinstance(method, str | CMAES | GA | Points | BaseSampler):
+    if not isinstance(method, Sampler):
         raise ValueError(
             f"sampler is {method!r}; give a name, CMAES(), GA(), Points() or an Optuna sampler."
         )
-    if search.genes and CHROMOSOME in search.space:
+    if genes and CHROMOSOME in space:
         raise ValueError(f"With genes, the name {CHROMOSOME!r} is taken; rename that parameter.")
-    if search.genes and (method == "tpe" or isinstance(method, BaseSampler)):
+    if genes and (method == "tpe" or isinstance(method, BaseSampler)):
         raise ValueError("This sampler cannot search a chromosome; choose ga, cmaes or random.")
 
 
-def describe_sampler(search: Search) -> dict[str, Any]:
+def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
     """Return the sampler's name, and its settings as JSON values."""
-    method = search.method
     if isinstance(method, BaseSampler):
         name = type(method).__name__.removesuffix("Sampler").lower()
-        return {"name": name, "state": code_fingerprint(method), "batch": search.batch or 1}
+        return {"name": name, "state": code_fingerprint(method), "batch": batch or 1}
     if method == "tpe":
-        return {"name": method, "batch": search.batch or _TPE_BATCH}
+        return {"name": method, "batch": batch or _TPE_BATCH}
     if isinstance(method, str):
         return {"name": method}
     if isinstance(method, Points):
@@ -60,9 +59,8 @@ def _plain(value: Any) -> Any:
     return json.loads(text)
 
 
-def make_islands(search: Search, space: Space) -> list[Island]:
+def make_islands(method: Sampler, space: Coordinates, seed: int, batch: int | None) -> list[Island]:
     """Return the search's islands, which are all of one size."""
-    method, seed = search.method, int(search.seed)
     if isinstance(method, Points):
         return [PointsIsland(space, method)]
     if not space.dimensions:
@@ -73,7 +71,7 @@ def make_islands(search: Search, space: Space) -> list[Island]:
     if isinstance(method, GA):
         return [GaIsland(space, method, seed)]
     if isinstance(method, BaseSampler):
-        return [OptunaIsland(space, method, search.batch or 1)]
+        return [OptunaIsland(space, method, batch or 1)]
     if method == "tpe":
-        return [TpeIsland(space, seed, search.batch or _TPE_BATCH)]
+        return [TpeIsland(space, seed, batch or _TPE_BATCH)]
     return [RandomIsland(space, seed)]

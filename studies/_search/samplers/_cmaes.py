@@ -17,10 +17,10 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import CmaEsSampler
 from optuna.trial import FrozenTrial
 
+from ._coordinates import Coordinates, Params, Vector
 from ._island import Island, Scored
 from ._optuna import MemoryStudy
 from ._settings import CMAES
-from ._space import Params, Space, Vector
 
 _GENE_RANGE = 5.0
 _CONVERGED_SPREAD = 1e-6  # of each parameter's range
@@ -129,9 +129,13 @@ class CmaesIsland(Island):
     """One CMA-ES population, which starts afresh when it has converged."""
 
     def __init__(
-        self, space: Space, settings: CMAES, start: Mapping[str, Any] | None, seed: Sequence[int]
+        self,
+        space: Coordinates,
+        settings: CMAES,
+        start: Mapping[str, Any] | None,
+        seed: Sequence[int],
     ) -> None:
-        self.size = settings.population or 4 + int(3 * math.log(space.dimensions))
+        self.size = settings.size(space.dimensions)
         self._space, self._settings, self._start = space, settings, start
         self._rng = np.random.default_rng(seed)
         self._scale = np.repeat([1.0, _GENE_RANGE], [len(space.axes), space.genes])

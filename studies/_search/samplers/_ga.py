@@ -12,9 +12,9 @@ from optuna.distributions import BaseDistribution
 from optuna.search_space import IntersectionSearchSpace
 from optuna.trial import FrozenTrial, TrialState
 
+from ._coordinates import CHROMOSOME, Axis, Coordinates, Params, Vector
 from ._island import Island, Scored
 from ._settings import GA
-from ._space import CHROMOSOME, Axis, Params, Space, Vector
 
 
 def selection_chances(scores: Vector, settings: GA) -> Vector:
@@ -29,7 +29,7 @@ def selection_chances(scores: Vector, settings: GA) -> Vector:
     return slices / slices.sum()
 
 
-def _cross(space: Space, first: Params, second: Params, rng: np.random.Generator) -> Params:
+def _cross(space: Coordinates, first: Params, second: Params, rng: np.random.Generator) -> Params:
     """Take a stretch between two random cuts from the second parent."""
     low, high = sorted(rng.choice(space.dimensions + 1, size=2, replace=False))
     swapped = np.zeros(space.dimensions, dtype=bool)
@@ -40,7 +40,7 @@ def _cross(space: Space, first: Params, second: Params, rng: np.random.Generator
     return child
 
 
-def _mutate(space: Space, parent: Params, settings: GA, rng: np.random.Generator) -> Params:
+def _mutate(space: Coordinates, parent: Params, settings: GA, rng: np.random.Generator) -> Params:
     child = dict(parent)
     for name, axis in space.axes.items():
         if rng.random() >= settings.mutation:
@@ -89,7 +89,7 @@ class GASampler(optuna.samplers.BaseSampler):
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=stream))
 
-    def breed(self, space: Space, parents: Sequence[Scored], numbers: range) -> list[Params]:
+    def breed(self, space: Coordinates, parents: Sequence[Scored], numbers: range) -> list[Params]:
         """Return the parameters of the trials with these numbers, all of one generation."""
         if not parents:
             return [space.draw(self._rng(number)) for number in numbers]
@@ -133,7 +133,9 @@ class GASampler(optuna.samplers.BaseSampler):
         ]
         if not (parents and search_space):
             return {}
-        return self.breed(Space(search_space), parents, range(trial.number, trial.number + 1))[0]
+        return self.breed(
+            Coordinates(search_space), parents, range(trial.number, trial.number + 1)
+        )[0]
 
     def sample_independent(
         self,
@@ -150,7 +152,7 @@ class GASampler(optuna.samplers.BaseSampler):
 class GaIsland(Island):
     """`GASampler`, a generation at a time."""
 
-    def __init__(self, space: Space, settings: GA, seed: int) -> None:
+    def __init__(self, space: Coordinates, settings: GA, seed: int) -> None:
         self.size = settings.population
         self._space = space
         self._sampler = GASampler(seed=seed, **asdict(settings))

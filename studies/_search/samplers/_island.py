@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from ._space import Params
+from ._coordinates import Params
 
 # Parameters and their score, which is infinite for a diverged trial.
 Scored = tuple[Params, float]

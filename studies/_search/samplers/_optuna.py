@@ -8,8 +8,8 @@ import numpy as np
 import optuna
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
+from ._coordinates import Coordinates, Params
 from ._island import Island, Scored
-from ._space import Params, Space
 
 
 @contextmanager
@@ -41,7 +41,7 @@ class MemoryStudy(optuna.Study):
 class OptunaIsland(Island):
     """Any Optuna sampler. A resumed study asks it everything again, to restore its state."""
 
-    def __init__(self, space: Space, sampler: BaseSampler, size: int) -> None:
+    def __init__(self, space: Coordinates, sampler: BaseSampler, size: int) -> None:
         self.size = size
         self._space = space
         self._study = MemoryStudy(copy.deepcopy(sampler))
@@ -65,7 +65,7 @@ class OptunaIsland(Island):
 class TpeIsland(OptunaIsland):
     """TPE, seeded afresh for each batch, so that it has no state but the history."""
 
-    def __init__(self, space: Space, seed: int, size: int) -> None:
+    def __init__(self, space: Coordinates, seed: int, size: int) -> None:
         super().__init__(space, RandomSampler(), size)
         self._seed = seed
 

@@ -46,6 +46,10 @@ class CMAES:
             check_count("population", self.population, 4)
         _check_step(self.step)
 
+    def size(self, dimensions: int) -> int:
+        """The trials in a generation of one island; the default is Hansen's (2016, Eq 48)."""
+        return self.population or 4 + int(3 * math.log(max(dimensions, 1)))
+
 
 @dataclass(frozen=True)
 class GA:

@@ -18,7 +18,7 @@ from studies._search._schedule import Schedule
 from . import _tables as tables
 from ._database import PATIENCE
 from ._storage import PROGRESS_ATTR, Storage
-from ._trial_rows import Cursor, trial_rows
+from ._trial_rows import Cursor
 
 CLAIM_SECONDS = 2.5
 
@@ -58,7 +58,7 @@ class Ledger:
         self.exchanged = self.seconds = self.unbooked_seconds = 0.0
         study = storage.find(self._name) or storage.create(search, self._progress(0.0))
         self._study_id, self.seconds = study.id, study.progress["seconds"]
-        self._rows = trial_rows(storage, study)
+        self._rows = storage.trial_rows(study)
         with self._database.read() as connection:
             trials, self._cursor = self._rows.read(connection, Cursor())
         for trial in trials:

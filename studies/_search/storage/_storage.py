@@ -24,6 +24,8 @@ from ._database import PATIENCE, Database
 if TYPE_CHECKING:
     import optuna
 
+    from ._trial_rows import TrialRows
+
 DEFAULT_STORAGE = "optuna.db"
 RECORD_ATTR = "esn:definition"
 PROGRESS_ATTR = "esn:progress"
@@ -184,17 +186,28 @@ class Storage:
             return stored
         raise ValueError(f"Another program's study is called {name}; rename that or the search.")
 
+    def trial_rows(self, study: StoredStudy) -> TrialRows:
+        """Return the fastest way to a study's trials that is safe in this database."""
+        from ._trial_rows import BulkTrialRows, TrialRows
+
+        with self.database.read() as connection:
+            revision = connection.scalar(sa.select(tables.schema.c.version_num))
+        if revision == tables.TESTED_SCHEMA:
+            return BulkTrialRows(self.optuna_within, study.id, study.record)
+        _ = self.optuna_storage  # opened now, because it cannot be from within a transaction
+        return TrialRows(self.optuna_within, study.id, study.record)
+
     def outcome(self, name: str) -> Outcome:
         """Read a study back, with all its trials."""
-        from ._trial_rows import Cursor, trial_rows
+        from ._trial_rows import Cursor
 
         stored = self._require(name)
-        rows = trial_rows(self, stored)
+        rows = self.trial_rows(stored)
         with self.database.read() as connection:
             trials, _ = rows.read(connection, Cursor())
         trials.sort(key=lambda trial: trial.index)
-        complete, seconds = stored.progress["complete"], stored.progress["seconds"]
-        return Outcome(name, trials, complete, seconds, stored.record, self)
+        complete, seconds, metric = (stored.progress[k] for k in ("complete", "seconds", "metric"))
+        return Outcome(name, trials, complete, seconds, stored.record, metric, self.load_study)
 
     def load_study(self, name: str) -> optuna.Study:
         """Return one of our studies as a plain Optuna study."""

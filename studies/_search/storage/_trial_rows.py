@@ -5,9 +5,10 @@ from __future__ import annotations
 import base64
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
@@ -20,13 +21,13 @@ from optuna.distributions import (
 )
 
 from studies._search._outcome import Trial
-from studies._search.samplers._space import CHROMOSOME
+from studies._search.samplers._coordinates import CHROMOSOME, Coordinates
+from studies._search.samplers._settings import CMAES
 
 from . import _tables as tables
 
-if TYPE_CHECKING:
-    from ._storage import Storage, StoredStudy
-
+# Makes Optuna's storage work inside a transaction of ours.
+OptunaWithin = Callable[[sa.Connection], AbstractContextManager[optuna.storages.RDBStorage]]
 _SHOWN_GENES = 3
 _SHOWN_GENE_LIMIT = 10.0
 
@@ -41,10 +42,13 @@ class Cursor(NamedTuple):
 class TrialRows:
     """Reads and writes one study's trials through Optuna's API, in the caller's transaction."""
 
-    def __init__(self, storage: Storage, study_id: int, record: Mapping[str, Any]) -> None:
-        self._storage, self._study_id = storage, study_id
+    def __init__(self, within: OptunaWithin, study_id: int, record: Mapping[str, Any]) -> None:
+        self._within, self._study_id = within, study_id
         self._space = {name: json_to_distribution(json.dumps(d)) for name, d in record["space"]}
         self._genes = record["genes"]
+        sampler, dimensions = record["sampler"], Coordinates(self._space, self._genes).dimensions
+        self._islands = len(sampler.get("starts", ())) or 1
+        self._size = CMAES(sampler["population"]).size(dimensions) if self._islands > 1 else 1
         # The dashboard needs a parameter, and hundreds of genes would bring it to a halt.
         gene = FloatDistribution(-_SHOWN_GENE_LIMIT, _SHOWN_GENE_LIMIT)
         shown: dict[str, BaseDistribution] = {
@@ -90,6 +94,7 @@ class TrialRows:
         return Trial(
             index=attrs["slot"],
             generation=attrs["generation"],
+            island=attrs["slot"] // self._size % self._islands,
             params=params,
             value=value,
             metrics=attrs.get("metrics", {}),
@@ -100,7 +105,7 @@ class TrialRows:
 
     def read(self, connection: sa.Connection, cursor: Cursor) -> tuple[list[Trial], Cursor]:
         """Return the trials after the cursor that have a slot, and the new cursor."""
-        with self._storage.optuna_within(connection) as database:
+        with self._within(connection) as database:
             count = database.get_n_trials(self._study_id)
             find = database.get_trial_id_from_study_id_trial_number
             new = [database.get_trial(find(self._study_id, n)) for n in range(cursor.seen, count)]
@@ -118,7 +123,7 @@ class TrialRows:
 
     def write(self, connection: sa.Connection, cursor: Cursor, trials: Sequence[Trial]) -> Cursor:
         """Append trials to a study that was just read up to the cursor; return the new cursor."""
-        with self._storage.optuna_within(connection) as database:
+        with self._within(connection) as database:
             for trial in trials:
                 frozen = optuna.trial.create_trial(
                     params=self._params(trial),
@@ -218,13 +223,3 @@ class BulkTrialRows(TrialRows):
         for statement, rows in zip(_INSERTS[1:], (values, params, attrs), strict=True):
             connection.execute(statement, rows)
         return Cursor(ids[-1], cursor.seen + len(ids))
-
-
-def trial_rows(storage: Storage, study: StoredStudy) -> TrialRows:
-    """Return the fastest way to a study's trials that is safe in this database."""
-    with storage.database.read() as connection:
-        revision = connection.scalar(sa.select(tables.schema.c.version_num))
-    if revision == tables.TESTED_SCHEMA:
-        return BulkTrialRows(storage, study.id, study.record)
-    _ = storage.optuna_storage  # opened now, because it cannot be from within a transaction
-    return TrialRows(storage, study.id, study.record)

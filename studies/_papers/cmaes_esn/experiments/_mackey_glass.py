@@ -3,9 +3,8 @@
 import processes
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Published
-
-from ._case import Case
-from ._declaration import case_study
+from studies._papers.cmaes_esn._case import Case
+from studies._papers.cmaes_esn._declaration import case_study
 
 _PLAN = Plan(unseen=1 / 3, selection=1 / 3, single_unseen_run=True)
 _TABLE_2 = {

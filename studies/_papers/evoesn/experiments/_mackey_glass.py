@@ -5,9 +5,8 @@ from optuna.distributions import FloatDistribution
 from esn_core import Settings
 from studies._methods._experiment import Published
 from studies._methods._space import Space
-
-from ._case import Case
-from ._declaration import evolution_study
+from studies._papers.evoesn._case import Case
+from studies._papers.evoesn._declaration import evolution_study
 
 _PAPER = {
     "n_units": 1000,

@@ -66,7 +66,7 @@ class Axis:
         return self.choices[int(self.distribution.to_internal_repr(value))]
 
 
-class Space:
+class Coordinates:
     """Maps parameters to vectors, with a coordinate per varying parameter and then per gene."""
 
     def __init__(self, distributions: Mapping[str, BaseDistribution], genes: int = 0) -> None:

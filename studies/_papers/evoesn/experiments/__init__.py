@@ -1,0 +1,1 @@
+"""The paper's experiments. Each file here lists its own in `DECLARED`."""
