@@ -7,7 +7,7 @@ this one file, since numba's cache does not notice a change in another.
 
 import math
 
-import numba
+from esn_core._compiled import compiled, inner
 
 from .._process import Array
 
@@ -33,16 +33,14 @@ R_0, DR, SWELLING, DISPERSION = 1.5e-4, 7.5e-5, 3.22e-5, 2.66e-11
 B_0 = math.pi / 6 * (R_0 + 1e-4) ** 3
 B_9 = math.pi / 6 * (2 * R_0 + 18 * DR) ** 3
 
-_inner = numba.njit(error_model="numpy")
 
-
-@_inner
+@inner
 def _switch(u: float) -> float:
     """(1 + tanh u) / 2, which is 1 to the last bit for a large u."""
     return 1.0 if u > 20 else 1 / (1 + math.exp(-2 * u))
 
 
-@_inner
+@inner
 def _environment(x: Array, saturation: float) -> tuple[float, float, float]:
     """The factors on growth and on production, and the hydrolysis constant."""
     f_ph = 1 / (1 + x[H] / 1e-5 + 2.5e-8 / x[H])
@@ -57,7 +55,7 @@ def _environment(x: Array, saturation: float) -> tuple[float, float, float]:
     return growth, production, math.exp(ln_k_h)
 
 
-@_inner
+@inner
 def _vacuoles(x: Array, dx: Array) -> float:
     """Fill in the vacuoles' derivatives, and return the productive biomass."""
     volume = B_0 * x[N0]
@@ -73,7 +71,7 @@ def _vacuoles(x: Array, dx: Array) -> float:
     return productive
 
 
-@_inner
+@inner
 def _aeration(x: Array, rho: float, f_g: float, p: float, f_oil: float) -> tuple[float, ...]:
     """The log-mean pressure, the power, and kLa before its scale."""
     v_m, gas = x[V] / 1000, f_g / 60
@@ -89,7 +87,7 @@ def _aeration(x: Array, rho: float, f_g: float, p: float, f_oil: float) -> tuple
     return head / log_ratio, power, transfer * (1 - math.sqrt(math.sqrt(f_oil / x[V])))
 
 
-@_inner
+@inner
 def _coil(flow: float, rho: float) -> float:
     """The heat that a coil takes per kelvin."""
     a_j, beta = 2451.8, 2.88
@@ -97,7 +95,7 @@ def _coil(flow: float, rho: float) -> float:
     return a_j * lifted * flow / (flow + 500 * a_j * rho * C_F * lifted / 1000**beta)
 
 
-@_inner
+@inner
 def _derivative(t: float, x: Array, dx: Array, feeds: Array, conditions: Array, u: Array) -> None:
     f_paa, f_g, p, f_s, f_w, f_oil, f_d = feeds
     mu_p, mu_x, c_s, c_oil, c_ab, c_a, t_c, y_o, c_na, alpha = conditions
@@ -162,7 +160,7 @@ def _derivative(t: float, x: Array, dx: Array, feeds: Array, conditions: Array, 
     dx[T] = heat / (v_m * rho * C_W)
 
 
-@_inner
+@inner
 def _advance(
     t: float, x: Array, feeds: Array, conditions: Array, u: Array, h: float, work: Array
 ) -> float:
@@ -200,7 +198,7 @@ def _advance(
     return 0.0
 
 
-@_inner
+@inner
 def _pid(
     error: float, change: float, curve: float, gain: float, t_i: float, t_d: float, last: float
 ) -> float:
@@ -208,7 +206,7 @@ def _pid(
     return max(0.0, last + gain * (change + INTERVAL * error / t_i - t_d * curve / INTERVAL))
 
 
-@_inner
+@inner
 def _control(states: Array, k: int, last: Array, u: Array) -> None:
     """Set the flows of interval k. The first state counts in no difference."""
     now, before, earlier = states[k], states[max(k - 1, min(k, 1))], states[max(k - 2, min(k, 1))]
@@ -231,7 +229,7 @@ def _control(states: Array, k: int, last: Array, u: Array) -> None:
     u[COOLING], u[HEATING] = min(1500.0, max(1e-4, cooling)), min(1500.0, max(1e-4, heating))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def run(states: Array, flows: Array, feeds: Array, conditions: Array, work: Array) -> bool:
     """Fill in ``states`` after the first, and ``flows``, which start at zero. False on failure."""
     h = 1e-3
