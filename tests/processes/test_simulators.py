@@ -13,6 +13,7 @@ COLUMNS = {
     "mackey-glass": ["x"],
     "conic-tank": ["inflow", "level"],
     "lorenz": ["x"],
+    "narma10": ["u", "y"],
     "lorenz-xyz": ["x", "y", "z"],
     "penicillin": ["batch", "time", *FEEDS, "penicillin", "biomass"],
     "penicillin-varied": ["batch", "time", *FEEDS, "penicillin", "biomass"],
@@ -128,3 +129,13 @@ def test_only_the_record_of_the_inflow_is_noisy():
     level = tank.outputs[:, 0]
     replayed = _conic_tank.integrate(level[0], tank.inputs[1:, 0])
     assert np.mean((replayed - level[1:]) ** 2) == pytest.approx(0.0023, rel=0.2)
+
+
+def test_narma10_follows_its_recursion_and_never_runs_off():
+    (batch,) = simulate("narma10", samples=100_000).batches
+    u, y = batch.inputs[:, 0], batch.outputs[:, 0]
+    sums = np.convolve(y, np.ones(10), "valid")[:-1]
+    expected = 0.3 * y[9:-1] + 0.05 * y[9:-1] * sums + 1.5 * u[10:] * u[1:-9] + 0.1
+    np.testing.assert_allclose(y[10:], expected, atol=1e-14)
+    assert y.max() <= 1
+    assert (u.mean(), u.var()) == pytest.approx((0.25, 0.5**2 / 12), rel=0.01)
