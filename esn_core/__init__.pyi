@@ -1,4 +1,5 @@
 from ._committee import committee as committee
+from ._compiled import compiled as compiled
 from ._encoding import encoded_reservoir as encoded_reservoir
 from ._estimator import ESN as ESN
 from ._file import to_bytes as to_bytes
@@ -11,10 +12,13 @@ from ._marquardt import marquardt as marquardt
 from ._member import FAMILIES as FAMILIES
 from ._member import Family as Family
 from ._member import Member as Member
+from ._memory import memory_capacity as memory_capacity
 from ._metrics import mse as mse
 from ._model import Model as Model
 from ._model import from_bytes as from_bytes
 from ._model import load as load
+from ._readout import prefilter as prefilter
+from ._reservoir import DrivenReservoir as DrivenReservoir
 from ._reservoir import Reservoir as Reservoir
 from ._reservoir import random_reservoir as random_reservoir
 from ._reservoir_member import ReservoirMember as ReservoirMember
@@ -32,3 +36,4 @@ from ._training_set import Record as Record
 from ._training_set import TrainingSet as TrainingSet
 from ._types import Array as Array
 from ._types import Indices as Indices
+from ._weights import Weights as Weights

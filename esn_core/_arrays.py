@@ -23,9 +23,7 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
     if names and (found := names_of(data)) is not None:
         data = data[[data.columns[_position(name, found, what)] for name in names]]
     try:
-        if np.iscomplexobj(data):
-            raise TypeError("they are complex")
-        rows = np.asarray(data, dtype=float)
+        rows = _as_floats(data)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The {what} must be an array of real numbers: {error}.") from None
     if rows.ndim not in (1, 2):
@@ -34,6 +32,31 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
         )
     rows = rows[:, None] if rows.ndim == 1 else rows
     return rows if rows.flags.carray else rows.copy()
+
+
+def _as_floats(data: Any) -> Array:
+    """A masked cell, or one that pandas marks as missing, becomes NaN."""
+    if hasattr(data, "toarray"):
+        raise TypeError("sparse data is not supported, so call its toarray()")
+    if np.asarray(data).dtype.kind == "c":
+        raise TypeError("Complex data not supported")  # in scikit-learn's words
+    if isinstance(data, np.ma.MaskedArray):
+        return np.asarray(data.astype(float).filled(np.nan))
+    if hasattr(data, "iloc"):
+        return data.to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(data, dtype=float)
+
+
+def as_matrix(given: Any, name: str, n_units: int) -> Array:
+    """Return finite numbers, dense or sparse, as (units, columns). None has no columns."""
+    if given is None:
+        return np.zeros((n_units, 0))
+    given = given.toarray() if hasattr(given, "toarray") else given
+    if np.ndim(given) not in (1, 2) or len(given) != n_units:
+        raise ValueError(f"{name} has shape {np.shape(given)}; give {n_units} rows, one a unit.")
+    matrix = as_rows(given, f"values of {name}")
+    refuse(~np.isfinite(matrix), matrix, f"values of {name}", "give finite numbers")
+    return matrix
 
 
 def _position(name: str, found: Sequence[str], what: str) -> int:

@@ -9,6 +9,14 @@ import numpy as np
 from ._compiled import compiled
 from ._types import Array, Indices
 
+BIAS_STREAM = 0
+_STREAMS_PER_COLUMN = 4096  # more than there can be lags
+
+
+def tap_stream(column: int, lag: int) -> int:
+    """The stream of the weights with which one lag of one signal drives the units."""
+    return 1 + column * _STREAMS_PER_COLUMN + lag
+
 
 @compiled
 def uniform(seed: int, streams: Indices, count: int) -> Array:

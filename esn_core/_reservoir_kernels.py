@@ -7,12 +7,12 @@ table.
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
 from ._compiled import compiled, inlined, inner
-from ._simd import WIDTH, fill, fma, load, store, tanh, total
+from ._simd import WIDTH, fill, fma, gather, load, store, tanh, total
 from ._types import STABLE, Array, Indices
 
 LEVEL, INCREMENT, SQUASHED = range(3)  # what a tap reads: s[t], s[t] − s[t−1], tanh(s[t])
@@ -28,8 +28,8 @@ class PackedReservoir(NamedTuple):
     leak_rate: float
     gain: float
     tracking: float
-    offsets: Indices  # (links,)
-    recurrent: NDArray[np.float32]  # (blocks, links, WIDTH)
+    offsets: Any  # (links,)
+    recurrent: NDArray  # (blocks, links, WIDTH), in single precision
     taps: Indices  # (taps, 3): column, lag, kind
     tap_gains: Array  # (taps,)
     drive: Array  # (blocks, 1 + taps, WIDTH): the bias, then W_z
@@ -38,13 +38,44 @@ class PackedReservoir(NamedTuple):
     initial: Array
 
 
-@inlined
-def _links(offsets: Indices, recurrent: Any, ring: Array, here: int, unit: int) -> Any:
-    """One block of W x. The ring holds x twice over from `here`, so no index has to wrap."""
+class Scatter(NamedTuple):
+    """Where the links of any matrix come from. Each block has as many as its busiest unit."""
+
+    firsts: Indices  # (blocks + 1,): each block's first link
+    sources: NDArray[np.uint16]  # (links, WIDTH); empty if link k of every unit is from unit k
+
+
+class PackedMatrix(PackedReservoir):
+    """A member with any W: `offsets` is a `Scatter`, and `recurrent` (links, WIDTH) is exact."""
+
+
+def _links(offsets: Any, recurrent: Any, ring: Array, here: int, unit: int) -> Any:
+    """One block of W x, where x is in the ring from `here`. For compiled callers."""
+    raise TypeError("Only compiled code can call this.")
+
+
+@overload(_links, jit_options={"forceinline": True})
+def _links_by_layout(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any) -> Any:
+    return _scattered if getattr(offsets, "instance_class", None) is Scatter else _on_diagonals
+
+
+def _on_diagonals(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any) -> Any:
+    """The ring holds x twice over, so no index has to wrap."""
     sums = fill(0.0)
     for link in range(len(offsets)):
         weights = load(recurrent, unit * len(offsets) + link * WIDTH)
         sums = fma(weights, load(ring, here + unit + offsets[link]), sums)
+    return sums
+
+
+def _scattered(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any) -> Any:
+    sums, first, last = fill(0.0), offsets.firsts[unit // WIDTH], offsets.firsts[unit // WIDTH + 1]
+    if len(offsets.sources):
+        for at in range(first * WIDTH, last * WIDTH, WIDTH):
+            sums = fma(load(recurrent, at), gather(ring, here, offsets.sources, at), sums)
+    else:
+        for link in range(last - first):
+            sums = fma(load(recurrent, (first + link) * WIDTH), ring[np.uint64(here + link)], sums)
     return sums
 
 
@@ -54,7 +85,7 @@ def _repeat(ring: Array, here: int, n_units: int) -> None:
         store(ring, here + n_units + unit, load(ring, here + unit))
 
 
-@numba.njit("void(f8[::1], intp, f8[::1], intp, intp)", cache=True, forceinline=True)
+@register_jitable(forceinline=True)  # unlike `inlined`, not compiled anew for each constant
 def _copy(source: Array, begin: int, target: Array, to: int, count: int) -> None:
     """Copy between flat positions. Slice assignment would take seconds longer to compile."""
     whole = count - count % WIDTH
@@ -200,7 +231,7 @@ def collect(
 
 
 @compiled
-def power_steps(offsets: Indices, recurrent: Any, vector: Array, growth: Array) -> None:
+def power_steps(offsets: Any, recurrent: Any, vector: Array, growth: Array) -> None:
     """Multiply `vector` by W over and over, and write the log of each step's growth."""
     n = len(vector)
     here, there = 0, 2 * len(recurrent) * WIDTH + WIDTH

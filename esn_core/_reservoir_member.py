@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from ._layout import in_blocks
 from ._member import MAX_SETTLE, Family, Member
-from ._reservoir import Reservoir, in_blocks
-from ._reservoir_kernels import INCREMENT, LEVEL, SQUASHED, PackedReservoir
+from ._reservoir import Reservoir
+from ._reservoir_kernels import INCREMENT, LEVEL, SQUASHED, PackedMatrix, PackedReservoir
+from ._settings import MAX_UNITS
 from ._simd import WIDTH
 from ._types import Array, Indices
 
@@ -67,10 +69,6 @@ class ReservoirMember(Member):
     cold_settle: int
     initial: Array
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.reservoir.weights.flags.writeable = False
-
     @property
     def n_units(self) -> int:
         return self.reservoir.n_units
@@ -93,11 +91,12 @@ class ReservoirMember(Member):
 
     @cached_property
     def kernel(self) -> PackedReservoir:
-        n, blocks = self.reservoir.n_units, self.reservoir.blocks
-        padded = len(blocks) * WIDTH
+        n, drive = self.reservoir.n_units, in_blocks(self.drive)
+        padded = len(drive) * WIDTH
         readout = np.zeros((len(self.readout), padded + len(self.drive)))
         readout[:, :n], readout[:, padded:] = self.readout[:, :n], self.readout[:, n:]
-        return PackedReservoir(
+        kind = PackedReservoir if self.reservoir.on_diagonals else PackedMatrix
+        return kind(
             n,
             depth_of(self.taps),
             int(self.settle),
@@ -105,11 +104,10 @@ class ReservoirMember(Member):
             float(self.leak_rate),
             float(self.gain),
             float(self.tracking),
-            np.ascontiguousarray(self.reservoir.offsets, np.int64),
-            blocks,
+            *self.reservoir.packed,
             np.array(self.taps, np.int64, order="C"),
             np.array(self.tap_gains, float),
-            in_blocks(self.drive),
+            drive,
             readout,
             np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1).copy(),
             np.array(self.initial, float),
@@ -124,9 +122,9 @@ class ReservoirMember(Member):
 
     @classmethod
     def from_arrays(cls, family: Family, arrays: Mapping[str, np.ndarray]) -> Self:
-        reservoir = Reservoir(
-            np.array(arrays["offsets"], np.int64), np.array(arrays["weights"], np.float32)
-        )
+        offsets = np.array(arrays["offsets"], np.int64)
+        precision = np.float32 if offsets.ndim == 1 else np.float64
+        reservoir = Reservoir(offsets, np.array(arrays["weights"], precision))
         read = {name: np.array(arrays[name], kind, order="C") for name, kind in _STORED.items()}
         values: dict = {name: array if array.ndim else array.item() for name, array in read.items()}
         return cls(family, reservoir, **values)
@@ -135,7 +133,7 @@ class ReservoirMember(Member):
         offsets, (columns, lags, kinds) = self.reservoir.offsets, self.taps.T
         n, n_taps, width = self.reservoir.n_units, len(self.taps), n_inputs + n_outputs
         shapes: list[tuple[np.ndarray, tuple[int, ...]]] = [
-            (self.reservoir.weights, (*offsets.shape, n)),
+            (self.reservoir.weights, (len(offsets), n)),
             (self.tap_gains, (n_taps,)),
             (self.drive, (1 + n_taps, n)),
             (self.readout, (n_outputs, n + 1 + n_taps)),
@@ -147,7 +145,7 @@ class ReservoirMember(Member):
         ]
         return bool(
             all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes)
-            and offsets.ndim == 1
+            and (offsets.ndim == 1 or (offsets.shape[1:] == (n,) and 0 < n <= MAX_UNITS))
             and ((offsets >= 0) & (offsets < n)).all()
             and ((columns >= 0) & (columns < width) & (lags >= (columns >= n_inputs))).all()
             and np.isin(kinds, [LEVEL, INCREMENT, SQUASHED]).all()

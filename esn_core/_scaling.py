@@ -45,10 +45,14 @@ class Scaling(Frozen):
         if kind == "range":
             centre, spread = (most + least) / 2, (most - least) / 2
         else:
+            # Dividing by a power of two changes no digit, and keeps every square within range.
+            unit = np.ldexp(0.5, np.frexp(np.maximum(-least, most))[1])
+            columns = columns / unit[:, None]
             centre = columns.sum(axis=1) / len(table)
             spread = np.sqrt(np.square(columns - centre[:, None]).sum(axis=1) / len(table))
             if np.isnan(centre.sum()):
                 centre, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
+            centre, spread = centre * unit, spread * unit
         varies = _varies(low, high)
         return cls(np.where(varies, centre, least), np.where(varies, spread, 1.0), low, high, knee)
 

@@ -68,6 +68,22 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def gather(_: Any, array: Any, origin: Any, places: Any, index: Any) -> Any:
+    """Read array[origin + place] of a float64 array, for a block of unsigned `places`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        first = builder.gep(context.make_array(places)(context, builder, args[2]).data, [args[3]])
+        block = _DOUBLES(ir.Undefined)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            place = builder.zext(builder.load(builder.gep(first, [lane])), ir.IntType(64))
+            block = builder.insert_element(block, builder.load(builder.gep(values, [place])), lane)
+        return block
+
+    return _BLOCK(array, types.intp, places, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, block: Any) -> Any:
     """Write a block to a float64 array."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._readout import BLOCK_ROWS, Rows, needs_qr, prefilter, solve
-from ._reservoir import Reservoir
+from ._reservoir import DrivenReservoir, Reservoir
 from ._reservoir_kernels import collect
 from ._reservoir_member import ReservoirMember
 from ._settings import Settings
@@ -35,7 +35,8 @@ class Training:
     Args:
         settings: The network.
         data: What it learns from.
-        reservoir: Recurrent weights to use in place of random ones.
+        reservoir: Recurrent weights to use in place of random ones. One that brings its own
+            input weights is taken as it is, and starts from x = 0.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class Training:
     def member(self, without: int | None = None) -> ReservoirMember:
         """Return the network fitted on every part, or on all but one."""
         member = replace(self._wired, readout=self._readout(without))
-        if self._data.from_rest:
+        if self._data.from_rest or isinstance(member.reservoir, DrivenReservoir):
             return member
         return member.starting_at(self._resting_state(member))
 

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from ._random import uniform
-from ._reservoir import Reservoir, random_reservoir
+from ._random import BIAS_STREAM, tap_stream, uniform
+from ._reservoir import DrivenReservoir, Reservoir, random_reservoir
 from ._reservoir_kernels import INCREMENT, LEVEL, SQUASHED
 from ._reservoir_member import ReservoirMember, depth_of
 from ._saturation import UNBOUNDED
 from ._settings import MAX_UNITS, Settings
 from ._training_set import TrainingSet
-from ._types import Array
+from ._types import Array, Indices
 
 # An output has diverged this many of its training ranges beyond that range.
 _MARGIN, _LINEAR_MARGIN, _INTEGRATING_MARGIN = 4.0, 20.0, 1000.0
-_STREAMS_PER_COLUMN = 4096
 
 
 def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> ReservoirMember:
@@ -23,24 +22,24 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
         int(settings.n_units), int(settings.in_degree), int(settings.seed)
     )
     integrates = np.array(settings.integrating or [False] * n_out, dtype=float)
-    # The bias is drawn like a tap's weights, from stream 0.
-    table = np.array([(0, 0, 0, 0, 1.0, settings.bias_scale), *_taps(settings, data)])
-    if len(table) > MAX_UNITS:
-        raise ValueError(f"The lags make {len(table)} signals; the limit is {MAX_UNITS}.")
-    taps, streams = table[1:, :3].astype(np.int64), table[:, 3].astype(np.int64)
+    if isinstance(reservoir, DrivenReservoir):
+        gain, leak_rate = 1.0, reservoir.leak_rate
+        taps, tap_gains, drive = _given_drive(settings, data, reservoir)
+    else:
+        gain, leak_rate = reservoir.gain_for(settings.spectral_radius), settings.leak_rate
+        taps, tap_gains, drive = _random_drive(settings, data, reservoir.n_units)
     past = np.zeros((depth_of(taps), n_in + n_out))
     if data.from_rest:
         past[:, n_in:] = data.first_outputs
-    radius = reservoir.spectral_radius if settings.spectral_radius else 0.0
     return ReservoirMember(
         family="reservoir" if reservoir.n_units else "linear",
         reservoir=reservoir,
-        gain=settings.spectral_radius / radius if radius else 0.0,
-        leak_rate=settings.leak_rate,
+        gain=gain,
+        leak_rate=leak_rate,
         taps=taps,
-        tap_gains=table[1:, 4].copy(),
-        drive=uniform(int(settings.seed), streams, reservoir.n_units) * table[:, 5:],
-        readout=np.zeros((n_out, reservoir.n_units + len(streams))),
+        tap_gains=tap_gains,
+        drive=drive,
+        readout=np.zeros((n_out, reservoir.n_units + len(drive))),
         integrates=integrates,
         limits=divergence_limits(data, integrates.tolist(), linear=not reservoir.n_units),
         bounds=data.bounds if settings.saturate else np.array([[-UNBOUNDED, UNBOUNDED]] * n_out),
@@ -62,6 +61,32 @@ def divergence_limits(data: TrainingSet, integrates: list[float], *, linear: boo
     return np.array(limits)
 
 
+def _given_drive(
+    settings: Settings, data: TrainingSet, reservoir: DrivenReservoir
+) -> tuple[Indices, Array, Array]:
+    """The taps, their gains and the drive, for a reservoir that reads u[t] and perhaps y[t−1]."""
+    n_in, fed = data.n_inputs, reservoir.w_feedback.shape[1] if settings.feeds_back else 0
+    if reservoir.w_in.shape[1] != n_in or fed not in (0, data.n_outputs):
+        raise ValueError(
+            f"The data has {n_in} inputs and {data.n_outputs} outputs, but w_in has "
+            f"{reservoir.w_in.shape[1]} columns and w_feedback {fed}; give a column for each."
+        )
+    taps = np.array([(k, k >= n_in, LEVEL) for k in range(n_in + fed)], np.int64).reshape(-1, 3)
+    drive = np.vstack([reservoir.bias, reservoir.w_in.T, reservoir.w_feedback.T[:fed]])
+    return taps, np.ones(len(taps)), drive
+
+
+def _random_drive(
+    settings: Settings, data: TrainingSet, n_units: int
+) -> tuple[Indices, Array, Array]:
+    """The taps, their gains and the drive. The bias is drawn like a tap's weights."""
+    table = np.array([(0, 0, 0, BIAS_STREAM, 1.0, settings.bias_scale), *_taps(settings, data)])
+    if len(table) > MAX_UNITS:
+        raise ValueError(f"The lags make {len(table)} signals; the limit is {MAX_UNITS}.")
+    drive = uniform(int(settings.seed), table[:, 3].astype(np.int64), n_units) * table[:, 5:]
+    return table[1:, :3].astype(np.int64), table[1:, 4], drive
+
+
 def _taps(settings: Settings, data: TrainingSet) -> list[tuple[float, ...]]:
     """Per tap: column, lag, kind, random stream, gain, and the scale of its drive weights."""
     n_in, n_out = data.n_inputs, data.n_outputs
@@ -76,7 +101,7 @@ def _taps(settings: Settings, data: TrainingSet) -> list[tuple[float, ...]]:
     def add(column: int, first: int, lags: int, kind: int, gain: float, scale: float) -> None:
         # A column that never varied has no effect that could be learned, so it is given none.
         for lag in range(lags if gain and data.scaling.varies[column] else 0):
-            stream = 1 + column * _STREAMS_PER_COLUMN + lag
+            stream = tap_stream(column, lag)
             taps.append((column, first + lag, kind, stream, gain, scale / lags**0.5))
 
     for column, (delay, weight) in enumerate(zip(delays, weights, strict=True)):

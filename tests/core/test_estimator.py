@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from esn_core import ESN, DivergenceWarning
 
@@ -165,6 +168,101 @@ def test_works_with_scikit_learn():
         small().predict(u)
 
 
+CANNOT_APPLY = {
+    "check_methods_sample_order_invariance": "Rows are times, so their order matters.",
+    "check_methods_subset_invariance": "A row's prediction depends on the rows before it.",
+    "check_fit1d": "A vector is one input, which is the commonest case.",
+    "check_fit2d_predict1d": "A vector is one input, so the error is about its columns.",
+    "check_estimators_empty_data_messages": "Data with no input columns is a series.",
+    "check_dtype_object": "It wants a TypeError; all bad data here is a ValueError.",
+    "check_n_features_in_after_fitting": "It wants scikit-learn's wording; ours is tested below.",
+}
+
+
+@pytest.mark.filterwarnings("ignore::esn_core.DivergenceWarning")
+@parametrize_with_checks(
+    [ESN(n_units=20, washout=0, output_lags=0, ridge=1e-3, direct_ridge=1e-3)],
+    expected_failed_checks=lambda estimator: CANNOT_APPLY,
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_score_pools_batches_and_passes_over_unmeasured_outputs():
+    (u1, y1), (u2, y2) = plant(300, seed=1), plant(300, seed=2)
+    esn = small().fit(*plant())
+    predicted, y = np.concatenate(esn.predict([u1, u2])), np.concatenate([y1, y2])
+    assert esn.score([u1, u2], [y1, y2]) == pytest.approx(r2_score(y, predicted))
+    weights = np.arange(600.0)
+    assert esn.score([u1, u2], [y1, y2], np.split(weights, 2)) == pytest.approx(
+        r2_score(y, predicted, sample_weight=weights)
+    )
+    sparse = np.where(np.arange(300) % 3 == 0, y1, np.nan)
+    assert esn.score(u1, sparse) == pytest.approx(r2_score(y1[::3], predicted[:300:3]))
+
+
+def test_a_search_over_batches_chooses_the_better_ridge():
+    inputs, outputs = zip(*(plant(200 + 10 * seed, seed) for seed in range(4)), strict=True)
+    search = GridSearchCV(small(), {"ridge": [1e5, 1e-3]}, cv=2).fit(list(inputs), list(outputs))
+    assert search.best_params_ == {"ridge": 1e-3}
+    assert search.best_score_ > 0.9
+
+
+def test_a_series_is_scored_by_its_forecast_after_the_washout():
+    wave = np.sin(np.arange(900) / 4)
+    esn = small(ridge=1e-9, washout=100).fit(None, wave[:600])
+    assert esn.score(None, wave[700:]) > 0.999
+    assert esn.score(None, np.r_[wave[700:800], -wave[800:]]) == pytest.approx(-3, abs=0.05)
+
+
+def test_masked_and_missing_cells_are_unmeasured():
+    u, y = plant()
+    hidden = np.arange(len(y)) % 5 == 1
+    masked, blank = (
+        np.ma.array(np.where(hidden, -9999, y), mask=hidden),
+        np.where(hidden, np.nan, y),
+    )
+    esn = small().fit(u, blank)
+    for given in (masked, pd.Series(blank).astype("Float64")):
+        np.testing.assert_array_equal(small().fit(u, given).predict(u), esn.predict(u))
+        fed = [esn.simulate(u, use_measured=one).outputs for one in (given, blank)]
+        np.testing.assert_array_equal(*fed)
+        assert esn.score(u, given) == esn.score(u, blank)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("power", [-900, -531, 531, 900])  # 2⁵³¹ is 1e160
+def test_the_size_of_the_values_changes_nothing(power):
+    (u, y), factor = plant(), 2.0**power
+    plain, scaled = small().fit(u, y), small().fit(u / factor, y * factor)
+    np.testing.assert_array_equal(scaled.predict(u / factor), plain.predict(u) * factor)
+    assert scaled.score(u / factor, y * factor) == plain.score(u, y)
+
+
+@pytest.mark.parametrize(("input_lags", "output_lags"), [(1, 1), (3, 2), (2, 0)])
+def test_the_weights_reproduce_the_states_and_predictions_in_numpy(input_lags, output_lags):
+    u, y = plant(300)
+    u, y = np.hstack([5 + 3 * u, np.roll(u, 2), 0 * u + 1]), np.column_stack([y, np.roll(-y, 1)])
+    esn = small(input_lags=input_lags, output_lags=output_lags, ridge=1e-2, direct_ridge=1e-2)
+    w = esn.fit(u, y).weights_
+    x, fed, states, outputs = w.initial, w.initial_feedback, [], []
+    for t in range(len(u)):
+        lagged = u[np.maximum(t - np.arange(input_lags), 0)].ravel()
+        x = x + w.leak_rate * (np.tanh(w.w @ x + w.w_in @ lagged + w.w_feedback @ fed + w.bias) - x)
+        states.append(x)
+        outputs.append(w.w_out @ x + w.direct_in @ lagged + w.direct_feedback @ fed + w.intercept)
+        fed = np.r_[outputs[-1], fed][: len(fed)]
+    np.testing.assert_allclose(esn.transform(u), states, atol=1e-9)
+    np.testing.assert_allclose(esn.predict(u), outputs, rtol=1e-11)
+
+
+def test_the_states_feed_another_readout_in_a_pipeline():
+    (u, y), (new_u, new_y) = plant(), plant(seed=1)
+    pipeline = make_pipeline(small(output_lags=0, leak_rate=0.3), Ridge(1e-3)).fit(u, y)
+    assert r2_score(new_y[50:], pipeline.predict(new_u)[50:]) > 0.95
+    assert [one.shape for one in pipeline[0].transform([u, u[:0]])] == [(800, 40), (0, 40)]
+
+
 U, Y = plant(200)
 
 
@@ -179,6 +277,10 @@ U, Y = plant(200)
         (lambda: small(n_units=10**6).fit(U, Y), "n_units must be a whole number"),
         (lambda: small(feedback_scale=0).fit(None, Y), "needs feedback_scale"),
         (lambda: small().fit(U, Y).predict(np.ones((5, 3))), "3 columns but the model has 1"),
+        (lambda: small().fit(U, Y).transform(np.ones((5, 3))), "3 columns but the model has 1"),
+        (lambda: small().fit(U, Y).score(U, Y[:5]), r"shapes \[\(5, 1\)\], but the predictions"),
+        (lambda: small().fit(U, Y).score(U, Y * np.nan), "No output is measured"),
+        (lambda: small().fit(U, Y).predict(np.ma.masked_less(U, 0)), "finite value in every row"),
         (lambda: small().fit(U, Y).predict(U * np.inf), "finite value"),
         (lambda: small().fit(U, Y).simulate(U[:5], warmup=Y), "must cover the warm-up"),
         (lambda: small().fit(U, Y).simulate(steps=5), "needs inputs"),
