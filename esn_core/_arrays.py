@@ -41,7 +41,7 @@ def _as_floats(data: Any) -> Array:
     if np.asarray(data).dtype.kind == "c":
         raise TypeError("Complex data not supported")  # in scikit-learn's words
     if isinstance(data, np.ma.MaskedArray):
-        return np.asarray(data.astype(float).filled(np.nan))
+        return np.asarray(np.ma.filled(data.astype(float), np.nan))
     if hasattr(data, "iloc"):
         return data.to_numpy(dtype=float, na_value=np.nan)
     return np.asarray(data, dtype=float)
