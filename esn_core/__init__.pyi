@@ -1,11 +1,13 @@
 from ._committee import committee as committee
 from ._compiled import compiled as compiled
 from ._encoding import encoded_reservoir as encoded_reservoir
+from ._envelope import Envelope as Envelope
 from ._estimator import ESN as ESN
 from ._file import to_bytes as to_bytes
 from ._file import write_atomically as write_atomically
 from ._form import GeneralForm as GeneralForm
 from ._form_member import FormMember as FormMember
+from ._intervals import COVERAGE as COVERAGE
 from ._intervals import Intervals as Intervals
 from ._intervals import leads as leads
 from ._marquardt import marquardt as marquardt

@@ -13,6 +13,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
+from ._envelope import Envelope
 from ._form_member import FormMember
 from ._intervals import Intervals
 from ._member import FAMILIES, Member
@@ -26,7 +27,9 @@ MAX_BYTES = 2**31
 
 _LAYOUTS: dict[str, type[Member]] = {kind.layout: kind for kind in (ReservoirMember, FormMember)}
 _SCALING = ("centre", "spread", "low", "high", "knee")
-_INTERVALS = ("leads", "widths", "growth", "ceiling")
+_BY_LEAD = ("leads", "widths", "growth", "ceiling")
+_INTERVALS = (*_BY_LEAD, "drift", "disagreement", "extrapolation", "bounds")
+_ENVELOPE = ("directions", "low", "high")
 _DAMAGE = (ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, MemoryError)
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, OverflowError)
 
@@ -54,6 +57,8 @@ def to_bytes(model: Mixture) -> bytes:
     arrays |= {f"scaling.{name}": getattr(model.scaling, name) for name in _SCALING}
     if model.intervals is not None:
         arrays |= {f"intervals.{name}": getattr(model.intervals, name) for name in _INTERVALS}
+    if model.envelope is not None:
+        arrays |= {f"envelope.{name}": getattr(model.envelope, name) for name in _ENVELOPE}
     for index, member in enumerate(model.members):
         arrays |= {f"member{index}.{name}": array for name, array in member.arrays().items()}
     np.savez(buffer := io.BytesIO(), **arrays)
@@ -126,6 +131,7 @@ def _model(kind: type[Kind], arrays: dict[str, np.ndarray]) -> Kind:
         flat=bool(header["flat"]),
         intervals=Intervals(**floats("intervals.", _INTERVALS)) if group("intervals.") else None,
         info=dict(header["info"]),
+        envelope=Envelope(**floats("envelope.", _ENVELOPE)) if group("envelope.") else None,
     )
     if not _is_consistent(model):
         raise ValueError("inconsistent arrays")
@@ -142,6 +148,8 @@ def _is_consistent(model: Mixture) -> bool:
         and scaling.ndim == 2
         and np.isfinite(scaling).all()
         and np.isfinite(model.shares).all()
+        and (model.intervals is None or model.intervals.is_consistent(n_out))
+        and (model.envelope is None or model.envelope.is_consistent(n_in + n_out))
         and _are_names(model.inputs, n_in)
         and _are_names(model.outputs, n_out)
         and all(m.family in FAMILIES and m.is_consistent(n_in, n_out) for m in model.members)

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ._frozen import Frozen
+from ._saturation import UNBOUNDED
 from ._types import Array
 
 COVERAGE = 0.9
@@ -29,24 +31,35 @@ def leads(measured: np.ndarray, before: Array, first_row: int = 0) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals:
-    """Half-widths of the 90 % interval, by the rows since the last measurement.
+class Intervals(Frozen):
+    """The 90 % interval. On the warped scale, its half-width is the root of the sum of squares of
+
+    - a width that depends on the lead, the rows since the last measurement;
+    - `drift` · √lead, up to the ceiling;
+    - `disagreement` · the standard deviation of the members' outputs;
+    - `extrapolation` · the row's distance from the model's envelope.
 
     Attributes:
         leads: Shape (knots,), ascending. Widths are interpolated between the knots.
         widths: Shape (2, knots, outputs): after a measurement, and with none since the start.
         growth: Per output, the power of the lead by which the width grows past the last knot.
         ceiling: Per output, the width at which that growth ends.
+        drift, disagreement, extrapolation: Per output.
+        bounds: Shape (2, outputs). No interval passes these values, in the data's units.
     """
 
     leads: Array
     widths: Array
     growth: Array
     ceiling: Array
+    drift: Array
+    disagreement: Array
+    extrapolation: Array
+    bounds: Array
 
     @classmethod
     def calibrate(cls, errors: Array, leads: Array, growth: Array, ceiling: Array) -> "Intervals":
-        """Learn from errors (rows, outputs; NaN where unmeasured) and their `leads`."""
+        """Learn the widths by lead alone, from errors (rows, outputs; NaN where unmeasured)."""
         longest = np.abs(leads).max()
         knots = np.unique(np.geomspace(1, longest, 2 + int(np.log2(longest))).round())
         widths = np.zeros((2, len(knots), errors.shape[1]))
@@ -61,21 +74,48 @@ class Intervals:
                     widths[blind, :, output] = _grown(
                         along, width[0], knots / at[-1], min(growth[output], 1)
                     )
-        return cls(knots, widths, growth, ceiling)
+        return cls(knots, widths, growth, ceiling, **by_lead_alone(len(growth)))
 
-    def half_widths(self, leads: Array) -> Array:
-        """Return the half-width for each cell of `leads` (rows, outputs)."""
-        result = np.empty(leads.shape)
-        for output, lead in enumerate(leads.T):
-            blind = lead < 0
-            primed, cold = (np.interp(abs(lead), self.leads, w) for w in self.widths[:, :, output])
-            width, first = np.where(blind, cold, primed), self.widths[blind.astype(int), 0, output]
-            grown = _grown(width, first, abs(lead) / self.leads[-1], self.growth[output])
-            result[:, output] = np.maximum(width, np.minimum(grown, self.ceiling[output]))
-        return result
+    def half_widths(
+        self, leads: Array, scatter: Array | float = 0.0, distance: Array | float = 0.0
+    ) -> Array:
+        """Return the half-width for each cell of `leads` (rows, outputs).
+
+        Args:
+            scatter: The standard deviation of the members' outputs, for each cell.
+            distance: Shape (rows, 1). How far each row lies outside the envelope.
+        """
+        by_lead, rows = np.empty(leads.shape), np.abs(leads)
+        for output, (lead, blind) in enumerate(zip(rows.T, leads.T < 0, strict=True)):
+            primed, cold = (np.interp(lead, self.leads, w) for w in self.widths[:, :, output])
+            by_lead[:, output] = np.where(blind, cold, primed)
+        first = np.where(leads < 0, self.widths[1, 0], self.widths[0, 0])
+        grown = _grown(by_lead, first, rows / self.leads[-1], self.growth)
+        by_lead = np.maximum(by_lead, np.minimum(grown, self.ceiling))
+        drifted = np.minimum(self.drift * np.sqrt(rows), self.ceiling)
+        doubt = np.hypot(self.disagreement * scatter, self.extrapolation * distance)
+        return np.hypot(by_lead, np.hypot(drifted, doubt))
+
+    def is_consistent(self, n_outputs: int) -> bool:
+        each = (self.growth, self.ceiling, self.drift, self.disagreement, self.extrapolation)
+        return bool(
+            self.leads.shape == (len(self.leads),)
+            and self.leads.min() >= 1
+            and self.widths.shape == (2, len(self.leads), n_outputs)
+            and self.bounds.shape == (2, n_outputs)
+            and all(array.shape == (n_outputs,) for array in each)
+            and all((array >= 0).all() for array in (self.widths, *each))
+            and (self.bounds[0] <= self.bounds[1]).all()
+        )
 
 
-def _grown(width: Array, first: Array | float, ratio: Array, power: float) -> Array:
+def by_lead_alone(n_outputs: int) -> dict[str, Array]:
+    """The other arrays of intervals that depend on nothing but the lead."""
+    nothing = dict.fromkeys(("drift", "disagreement", "extrapolation"), np.zeros(n_outputs))
+    return nothing | {"bounds": np.outer([-UNBOUNDED, UNBOUNDED], np.ones(n_outputs))}
+
+
+def _grown(width: Array, first: Array | float, ratio: Array, power: Array | float) -> Array:
     """Past the last lead, the part of a width that built up goes on growing; the noise does not."""
     built_up = np.maximum(width - first, 0.2 * width)
     return width + built_up * (np.maximum(ratio, 1) ** power - 1)

@@ -67,10 +67,12 @@ def simulate(
     inputs: Array,
     measured: Array,
     shares: Array,
-    out: Array,
+    tally: Array,
 ) -> tuple[Array, int]:
-    """Add a member's shares of its outputs to `out`, with every signal in the data's units.
+    """Add a member's outputs to a tally of the members, with every signal in the data's units.
 
+    The tally has shape (3, rows, outputs): the sum of share · output, the sum of the shares, and
+    the sum of share · (output − mean)², updated as in West (1979).
     `measured` covers leading rows. `state` is ignored if `fresh`.
     Returns the new state, and the row at which the run diverged.
     """
@@ -93,9 +95,15 @@ def simulate(
         if diverged == STABLE and row != STABLE:
             diverged = begin + row
         for t in range(len(rows)):
-            for column in range(n_in, n_in + n_out):
+            at = begin + t
+            for output in range(n_out):
+                column, share, earlier = n_in + output, shares[output], tally[1, at, output]
                 value = rows[t, column] * scaling[1, column] + scaling[0, column]
-                out[begin + t, column - n_in] += shares[column - n_in] * value
+                if earlier > 0:
+                    gap = value - tally[0, at, output] / earlier
+                    tally[2, at, output] += gap * gap * share * earlier / (earlier + share)
+                tally[0, at, output] += share * value
+                tally[1, at, output] += share
     return state, diverged
 
 

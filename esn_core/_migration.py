@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._intervals import by_lead_alone
+
 _NUMBER = (int, float, type(None))
 _TEXT = (str, type(None))
 # What a study recorded in version 1, which had no digest to show that a header was edited.
@@ -39,6 +41,9 @@ def from_version_1(
         added[f"member{index}.cold_settle"] = arrays[f"member{index}.settle"]
         family = "reservoir" if arrays[f"member{index}.weights"].size else "linear"
         members.append({"family": family, "layout": "reservoir"})
+    if "intervals.growth" in arrays:
+        others = by_lead_alone(len(arrays["intervals.growth"]))
+        added |= {f"intervals.{name}": array for name, array in others.items()}
     return {**header, "members": members}, {**arrays, **added}
 
 

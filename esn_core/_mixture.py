@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ._envelope import Envelope
 from ._frozen import Frozen
 from ._intervals import Intervals
 from ._member import Member
@@ -28,6 +29,7 @@ class Mixture(Frozen):
         outputs: The outputs' names, or None.
         flat: Whether the one output is returned as a vector, as it was given.
         info: What a study recorded: its name, the scores, and the default warm-up.
+        envelope: The region that a study's model has seen.
     """
 
     members: tuple[Member, ...]
@@ -38,6 +40,7 @@ class Mixture(Frozen):
     flat: bool = False
     intervals: Intervals | None = None
     info: Mapping[str, Any] = field(default_factory=dict)
+    envelope: Envelope | None = None
 
     @classmethod
     def of(cls, member: Member, scaling: Scaling) -> Self:
@@ -61,3 +64,22 @@ class Mixture(Frozen):
     def n_weights(self) -> int:
         """The weights, learned or random, that a step multiplies by."""
         return sum(member.n_weights for member in self.members)
+
+    def distance(self, inputs: Array, outputs: Array) -> Array:
+        """How far each row lies outside what the model has seen, in standard deviations."""
+        return self._seen.distance(np.hstack([inputs, self.scaling.warp(outputs)]))
+
+    def interval(
+        self, outputs: Array, leads: Array, scatter: Array, distance: Array
+    ) -> tuple[Array, Array]:
+        """The ends of the 90 % interval round `outputs`. See `Intervals.half_widths`."""
+        if self.intervals is None:
+            raise ValueError("This model has no intervals; `esn fit` and `studies.tune` add them.")
+        half = self.intervals.half_widths(leads, scatter, distance[:, None])
+        middle, (least, most) = self.scaling.warp(outputs), self.intervals.bounds
+        low, high = (self.scaling.unwarp(end) for end in (middle - half, middle + half))
+        return np.minimum(np.maximum(low, least), most), np.minimum(np.maximum(high, least), most)
+
+    @cached_property
+    def _seen(self) -> Envelope:
+        return self.envelope or Envelope.of_ranges(self.scaling)

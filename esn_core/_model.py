@@ -69,14 +69,14 @@ class Model(Mixture):
         if type(before) is not State or before.owner != self._initial.owner:
             raise ValueError("state must be the `.state` of an earlier run of this same model.")
 
-        outputs, members, lost = self._advance(before, rows, measured)
-        diverged = self._mix_survivors(before, rows, measured, lost, outputs) if lost else None
+        tally, members, lost = self._advance(before, rows, measured)
+        diverged = self._mix_survivors(before, rows, measured, lost, tally) if lost else None
         last = before.last_measured
         if fed is not None and len(fed):
             latest = before.rows + len(fed) - 1 - fed[::-1].argmax(axis=0)
             last = np.where(fed.any(axis=0), latest, last)
             if not before.rows:  # the start settled on row 0's outputs, which row 0 must not see
-                outputs[0] = self._advance(before, rows[:1], self._unmeasured)[0][0]
+                tally[:, :1] = self._advance(before, rows[:1], self._unmeasured)[0]
         if diverged is not None:
             message = (
                 f"The free run diverged at row {diverged} (from 0) and was held at a limit; do not "
@@ -90,9 +90,9 @@ class Model(Mixture):
             before.owner,
             frozenset(lost) if lost else before.lost,
         )
-        outputs = self.scaling.unwarp(outputs)
+        outputs = self.scaling.unwarp(tally[0])
         outputs = outputs.ravel() if self.flat else outputs
-        return Run(outputs, after, diverged, before, fed, self.intervals)
+        return Run(outputs, after, diverged, self, (before, rows.copy(), fed, tally))
 
     def free_runs(
         self,
@@ -139,32 +139,31 @@ class Model(Mixture):
     def _advance(
         self, state: State, rows: Array, measured: Array
     ) -> tuple[Array, tuple[Array, ...], dict[int, int]]:
-        """The mixed outputs, the members' states, and the row at which each lost one diverged."""
-        outputs = np.zeros((len(rows), self.n_outputs))
+        """The members' tally, their states, and the row at which each lost one diverged."""
+        tally = np.zeros((3, len(rows), self.n_outputs))
         scaling, fresh = self.scaling.packed, not state.rows
         members: list[Array] = []
         lost = dict.fromkeys(state.lost, 0) if state.lost else {}
         for (simulate, net, shares), old in zip(self._kernels, state.members):  # noqa: B905 (slow)
-            new, row = simulate(net, scaling, old, fresh, rows, measured, shares, outputs)
+            new, row = simulate(net, scaling, old, fresh, rows, measured, shares, tally)
             if row != STABLE:
                 lost.setdefault(len(members), row)
             members.append(new)
-        return outputs, tuple(members), lost
+        return tally, tuple(members), lost
 
     def _mix_survivors(
-        self, state: State, rows: Array, measured: Array, lost: dict[int, int], outputs: Array
+        self, state: State, rows: Array, measured: Array, lost: dict[int, int], tally: Array
     ) -> int | None:
-        """Take lost members out of `outputs`. Returns the row from which too few are left."""
-        sums, weights = np.zeros((2, *outputs.shape))
+        """Take lost members out of `tally`. Returns the row from which too few are left."""
+        left = np.zeros(tally.shape)
         for index, ((simulate, net, shares), old) in enumerate(
             zip(self._kernels, state.members, strict=True)
         ):
             alive, scaling = slice(lost.get(index)), self.scaling.packed
-            simulate(net, scaling, old, not state.rows, rows[alive], measured, shares, sums)
-            weights[alive] += shares
-        enough = (weights > 0.5).all(axis=1)
+            simulate(net, scaling, old, not state.rows, rows[alive], measured, shares, left)
+        enough = (left[1] > 0.5).all(axis=1)
         changed = enough & (np.arange(len(rows)) >= min(lost.values()))
-        outputs[changed] = sums[changed] / weights[changed]
+        tally[:, changed] = left[:, changed] / left[1, changed]
         return None if enough.all() else int(enough.argmin())
 
     def _runs_one_by_one(
@@ -268,6 +267,6 @@ def _entry_point(net: Any) -> Callable[..., Any]:
     """
     if type(net) not in _entry_points:
         table, row = np.zeros((1, 1)), np.zeros(1)
-        arguments = (net, table, row, True, table, table, row, table)
+        arguments = (net, table, row, True, table, table, row, np.zeros((3, 1, 1)))
         _entry_points[type(net)] = _kernels.simulate.compile(tuple(map(numba.typeof, arguments)))
     return _entry_points[type(net)]

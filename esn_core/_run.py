@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._intervals import Intervals, leads
+from ._intervals import leads
+from ._mixture import Mixture
 from ._types import Array
 
 
@@ -22,8 +23,13 @@ class State(NamedTuple):
     lost: frozenset[int] = frozenset()  # the members that have diverged
 
 
+# What a run came from: the state before it, its inputs, which of its leading outputs were fed,
+# and the tally of its members. A plain tuple, since a named one would slow a single step.
+Source = tuple[State, Array, np.ndarray | None, Array]
+
+
 class Run:
-    """The result of `Model.simulate`.
+    """The result of `Model.simulate`. Intervals and flags are worked out when first asked for.
 
     Attributes:
         outputs: A row per simulated row, in the data's units.
@@ -31,35 +37,44 @@ class Run:
         diverged: The row from which the run cannot be trusted, or None.
     """
 
-    __slots__ = ("_before", "_fed", "_intervals", "diverged", "outputs", "state")
+    __slots__ = ("_distance", "_ends", "_model", "_source", "diverged", "outputs", "state")
 
     def __init__(
-        self,
-        outputs: Array,
-        state: State,
-        diverged: int | None,
-        before: State,
-        fed: np.ndarray | None,
-        intervals: Intervals | None,
+        self, outputs: Array, state: State, diverged: int | None, model: Mixture, source: Source
     ) -> None:
         self.outputs, self.state, self.diverged = outputs, state, diverged
-        self._before, self._fed, self._intervals = before, fed, intervals
+        self._model, self._source = model, source
+        self._distance: Array | None = None
+        self._ends: tuple[Array, Array] | None = None
 
     @property
     def low(self) -> Array:
         """The lower end of the 90 % interval, for a model that came from a study."""
-        return self.outputs - self._half_widths()
+        return self._interval()[0].reshape(self.outputs.shape)
 
     @property
     def high(self) -> Array:
         """The upper end of the 90 % interval."""
-        return self.outputs + self._half_widths()
+        return self._interval()[1].reshape(self.outputs.shape)
 
-    def _half_widths(self) -> Array:
-        if self._intervals is None:
-            raise ValueError("This model has no intervals; `esn fit` and `studies.tune` add them.")
-        fed = np.zeros((len(self.outputs), len(self._before.last_measured)), dtype=bool)
-        if self._fed is not None:
-            fed[: len(self._fed)] = self._fed
-        lead = leads(fed, self._before.last_measured, self._before.rows)
-        return self._intervals.half_widths(lead).reshape(self.outputs.shape)
+    @property
+    def extrapolated(self) -> np.ndarray:
+        """Shape (rows,): where the inputs, the outputs or their combination is new to the model."""
+        return self._outside() > 0
+
+    def _outside(self) -> Array:
+        if self._distance is None:
+            outputs = self.outputs.reshape(-1, self._model.n_outputs)
+            self._distance = self._model.distance(self._source[1], outputs)
+        return self._distance
+
+    def _interval(self) -> tuple[Array, Array]:
+        if self._ends is None:
+            before, _, measured, (_, shares, squares) = self._source
+            fed = np.zeros(shares.shape, dtype=bool)
+            if measured is not None:
+                fed[: len(measured)] = measured
+            lead = leads(fed, before.last_measured, before.rows)
+            outputs, scatter = self.outputs.reshape(fed.shape), np.sqrt(squares / shares)
+            self._ends = self._model.interval(outputs, lead, scatter, self._outside())
+        return self._ends

@@ -1,17 +1,33 @@
 """Intervals from the errors of held-out free runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from esn_core import UNBOUNDED, Array, Intervals, Model, leads
+from esn_core import (
+    COVERAGE,
+    UNBOUNDED,
+    Array,
+    Envelope,
+    GeneralForm,
+    Intervals,
+    Model,
+    Record,
+    leads,
+)
 
 from ._folds import Folds
 from ._kind import Kind
-from ._runs import ScoredRuns
+from ._persistence import drift_rate, independent_count
+from ._runs import ScoredRuns, gather, predict
 
-_BLOCKS, _WAYS = 20, 2  # the primed runs cover each row twice: free, and fed
+_NORMAL = 1.645  # standard deviations that hold nine normal values in ten
+_TWO_NORMAL = 2.33  # likewise for the difference of two
+_DISAGREEMENT = 2.0  # more than `_NORMAL`, since members share some of their faults
+_LEAST_KEPT = 0.7  # of an error, however much the members disagreed: refitted ones agree more
+_EXTRAPOLATION = 0.5  # of an output's standard deviation, for each one beyond the envelope
+_ROUNDING = 1e-9  # of an output's range
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
 
@@ -51,32 +67,147 @@ def leads_of(tables: Sequence[Array], runs: Sequence[ScoredRuns], n_inputs: int)
     return np.concatenate(pieces)
 
 
-def calibrate(model: Model, errors: Array, lead: Array) -> Intervals:
-    """Past the longest run, an integrator's error grows on, and a series' up to its spread."""
+def with_intervals(
+    model: Model,
+    folds: Folds,
+    predictions: Sequence[Array],
+    shares: Array,
+    records: Sequence[Record] | None = None,
+) -> Model:
+    """Return the model with its intervals, and the envelope of what it has seen.
+
+    Args:
+        folds: Those that were predicted: as a rule, what `calibration_folds` returned.
+        predictions: Each member's held-out predictions of `folds.measured`.
+        shares: Shape (members, outputs), those members' weights in the average.
+        records: All that the model learned from, if the folds hold only excerpts.
+    """
+    records = records or folds.records
+    mixed, scatter = _mix([model.scaling.warp(one) for one in predictions], shares)
+    errors = mixed - model.scaling.warp(folds.measured)
+    lead = leads_of(folds.tables, folds.all_runs, folds.n_inputs)
+    explained = np.minimum((_DISAGREEMENT * scatter) ** 2, (1 - _LEAST_KEPT**2) * errors**2)
+    margin = 1 + np.maximum(_independent(folds, errors), 1) ** -0.5
+
+    # Past the longest run, an integrator's error grows on, and a series' up to its spread.
     integrates = sum(m.integrates * s for m, s in zip(model.members, model.shares, strict=True))
     growth = np.where(integrates, 1.0, 0.0 if model.n_inputs else 2.0)
-    # Two independent normal values differ by less than 2.33 standard deviations nine times in ten.
-    ceiling = np.where(integrates, UNBOUNDED, 2.33 * model.scaling.spread[model.n_inputs :])
-    return Intervals.calibrate(
-        errors * _margin(np.where(lead > 0, errors, np.nan)), lead, growth, ceiling
+    spread = model.scaling.spread[model.n_inputs :]
+    ceiling = np.where(integrates, UNBOUNDED, _TWO_NORMAL * spread)
+    intervals = replace(
+        Intervals.calibrate(margin * np.sqrt(errors**2 - explained), lead, growth, ceiling),
+        drift=np.where(integrates, 0.0, _drift(folds, errors, records)),
+        disagreement=_DISAGREEMENT * margin,
+        extrapolation=_EXTRAPOLATION * spread,
+        bounds=_bounds(model),
     )
+    return replace(model, intervals=intervals, envelope=_envelope(model, records))
 
 
-def _margin(errors: Array) -> Array:
-    """Per output, a factor for how little slow errors say of the next ones.
+def intervals_of(
+    model: Model, tables: Sequence[Array], runs: Sequence[ScoredRuns], predicted: Array
+) -> dict[str, np.ndarray]:
+    """What `Run` gives as `low`, `high` and `extrapolated`, for the `predicted` rows of runs."""
+    alone = [predicted]
+    if len(model.members) > 1:
+        found = (predict(Model.of(one, model.scaling), tables, runs) for one in model.members)
+        alone = [predicted if one is None else one for one in found]
+    _, scatter = _mix([model.scaling.warp(one) for one in alone], model.shares)
+    distance = model.distance(gather(tables, runs)[:, : model.n_inputs], predicted)
+    low, high = model.interval(predicted, leads_of(tables, runs, model.n_inputs), scatter, distance)
+    return {"low": low, "high": high, "extrapolated": distance > 0}
+
+
+def refitted(
+    refit: Model, scored: Model, records: Sequence[Record], unseen: Mapping[str, np.ndarray]
+) -> Model:
+    """Give a model that has learned the unseen rows too the intervals of the one that was scored.
+
+    They are widened until they would have held nine in ten of those rows. Rows at which the scored
+    model extrapolated are passed over, since the refit has seen them.
+    """
+    if (intervals := scored.intervals) is None:
+        return refit
+    names = ("predicted", "measured", "low", "high")
+    predicted, measured, low, high = (
+        scored.scaling.warp(unseen[name][~unseen["extrapolated"]]) for name in names
+    )
+    half = np.maximum(high - predicted, predicted - low)
+    ratios = np.abs(measured - predicted) / np.where(half > 0, half, np.nan)
+    known = (column[~np.isnan(column)] for column in ratios.T)
+    factor = np.array([max(np.quantile(one, COVERAGE), 1) if len(one) else 1 for one in known])
+    wider = {name: getattr(intervals, name) * factor for name in ("widths", "drift")}
+    intervals = replace(intervals, **wider, bounds=_bounds(refit))
+    return replace(refit, intervals=intervals, envelope=_envelope(refit, records))
+
+
+def _mix(predictions: Sequence[Array], shares: Array) -> tuple[Array, Array]:
+    """The members' weighted mean and standard deviation."""
+    pairs = list(zip(predictions, shares, strict=True))
+    mean = np.sum([one * share for one, share in pairs], axis=0)
+    return mean, np.sqrt(np.sum([(one - mean) ** 2 * share for one, share in pairs], axis=0))
+
+
+def _of_runs(folds: Folds, values: Array, chosen: Callable[[ScoredRuns], bool]) -> Array:
+    """The rows of `values` that belong to the chosen runs."""
+    runs = folds.all_runs
+    return values[np.repeat(list(map(chosen, runs)), [run.lengths.sum() for run in runs])]
+
+
+def _independent(folds: Folds, errors: Array) -> Array:
+    """Per output, how many independent errors the primed free runs show.
 
     An error that persists for a whole fold is one observation, not hundreds, and the model was
-    chosen on those few. The independent errors are counted by the method of batch means.
+    chosen on those few. A width that rests on n of them may be too small by a share of 1 / √n.
     """
-    margins = np.ones(errors.shape[1])
-    for output, column in enumerate(errors.T):
-        if len(known := column[~np.isnan(column)]) and known.any():
-            means = np.array([b.mean() for b in np.array_split(known, min(_BLOCKS, len(known)))])
-            share = np.mean(means**2) / np.mean(known**2) * _WAYS / len(means)
-            margins[output] += np.sqrt(share)
-    return margins
+    free = _of_runs(folds, errors, lambda run: run.warmup != 0 and not run.use_measured)
+    return np.array([independent_count(column) for column in free.T])
 
 
-def held_out_errors(folds: Folds, predictions: Array) -> tuple[Array, Array]:
-    """The errors of `predictions` over the folds' runs, and their leads."""
-    return predictions - folds.measured, leads_of(folds.tables, folds.all_runs, folds.n_inputs)
+def _drift(folds: Folds, errors: Array, records: Sequence[Record]) -> Array:
+    """Per output, the half-width that drift adds in one row. Only a running plant shows any."""
+    if folds.kind is not Kind.PLANT:
+        return np.zeros(errors.shape[1])
+    blind = _of_runs(folds, errors, lambda run: run.warmup == 0)
+    n_rows = sum(len(record.table) for record in records)
+    return _NORMAL * np.sqrt([drift_rate(column, n_rows) for column in blind.T])
+
+
+def _bounds(model: Model) -> Array:
+    """Shape (2, outputs): the values, in the data's units, that no member's output passes."""
+    scaling, used = model.scaling, model.shares > 0
+    lows, highs = np.transpose([member.bounds for member in model.members], (2, 0, 1))
+    scaled = np.array([np.where(used, lows, np.inf).min(0), np.where(used, highs, -np.inf).max(0)])
+    bounded = np.abs(scaled) < UNBOUNDED
+    bounds = scaling.restore(np.where(bounded, scaled, 0.0))
+    low, high = scaling.low[model.n_inputs :], scaling.high[model.n_inputs :]
+    for exact in (low, high, 0.0):  # a measurement at its bound must not be rounded outside
+        bounds = np.where(np.abs(bounds - exact) <= _ROUNDING * (high - low), exact, bounds)
+    return np.where(bounded, bounds, scaled)
+
+
+def _envelope(model: Model, records: Sequence[Record]) -> Envelope:
+    """The region of the records' rows, with outputs drawn straight between their measurements."""
+    rows = np.concatenate([record.table for record in records])
+    for column in rows.T[model.n_inputs :]:
+        known = np.flatnonzero(~np.isnan(column))
+        column[:] = np.interp(np.arange(len(rows)), known, column[known])
+    acting = np.ones(rows.shape[1], dtype=bool)
+    if model.n_inputs:
+        acting[: model.n_inputs] = np.any([_reads(one.form) for one in model.members], axis=0)
+    return Envelope.learn(model.scaling.warp(rows), acting)
+
+
+def _reads(form: GeneralForm) -> np.ndarray:
+    """Whether each input reaches an output, by any path through the units and the state."""
+    n, inputs = form.n_states, form.n_inputs
+    p, c, a = (abs(matrix) for matrix in (form.P, form.C, form.A))
+    width = p.shape[1]
+    reaches = np.zeros(a.shape[1], dtype=bool)  # over [s, u, 1, w, y]
+    reaches[: c.shape[1]] = c.sum(axis=0) > 0
+    while True:
+        more = reaches | (reaches[:n] @ a > 0)
+        more[:width] |= reaches[width : c.shape[1]] @ p > 0
+        if (more == reaches).all():
+            return reaches[n : n + inputs]
+        reaches = more

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from esn_core import Array, Model
-from studies._evaluation._calibration import leads_of
+from studies._evaluation._calibration import intervals_of
 from studies._evaluation._metrics import coverage, metrics
 from studies._evaluation._naive import Mean, Persistence
 from studies._evaluation._runs import Predictor, ScoredRuns, gather, predict
@@ -38,10 +38,8 @@ def assess(setup: Setup, predictor: Predictor) -> tuple[Assessment, dict[str, np
     arrays |= baselines | _positions(task)
     unseen = replace(metrics(names, predicted, measured), further=task.further_metrics(predictor))
     if isinstance(predictor, Model) and predictor.intervals is not None:
-        half = predictor.intervals.half_widths(leads_of(task.tables, runs, task.n_inputs))
-        low, high = predicted - half, predicted + half
-        arrays |= {"low": low, "high": high}
-        unseen = replace(unseen, coverage=coverage(names, low, high, measured))
+        arrays |= intervals_of(predictor, task.tables, runs, predicted)
+        unseen = replace(unseen, coverage=coverage(names, arrays["low"], arrays["high"], measured))
     batches = with_measurements = None
     if len({batch.name for batch in task.batches}) > 1:
         rows = {name: arrays["batch"] == name for name in dict.fromkeys(arrays["batch"].tolist())}

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from threadpoolctl import threadpool_limits
 
 from esn_core import Model
+from studies._evaluation._calibration import refitted
 from studies._evaluation._diagnostics import unlearnable
 from studies._evaluation._kind import Kind
 from studies._evaluation._provenance import batch_fingerprint
@@ -66,7 +67,11 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         work_seconds=sum(trial.seconds for trial in trials) + finishing,
     )
     summary = replace(summary, verdict=verdict(summary))
-    model = fitted.model and _described(fitted.model, task, summary)
+    model = fitted.model
+    learned_unseen = model is not fitted.predictor and not task.test
+    if model and learned_unseen and isinstance(fitted.predictor, Model):
+        model = refitted(model, fitted.predictor, task.records(with_unseen=True), arrays)
+    model = model and _described(model, task, summary)
     return StoredResult.store(runner.storage, summary, arrays, model)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from esn_core import UNBOUNDED, Array, Member, Model, Settings, TrainingSet
-from studies._evaluation._calibration import calibrate, calibration_folds, held_out_errors, long_run
+from studies._evaluation._calibration import calibration_folds, long_run, with_intervals
 from studies._evaluation._folds import Folds
 from studies._evaluation._kind import Kind
 from studies._methods._method import Fitted
@@ -89,13 +89,13 @@ def final_model(runner: Runner, setup: Setup, networks: Sequence[Candidate]) -> 
     checks = folds.with_runs(lambda run: long_run(folds, run))
     model = fit(setup.seen)
     model = without_strays(runner, model, checks) or model  # or else the unseen score shows it
-    errors, lead = held_out_errors(trials, mixed(tested))
-    model = replace(model, intervals=calibrate(model, errors, lead))
+    held_out = [one for index in used if (one := tested[index]) is not None]
+    model = with_intervals(model, trials, held_out, shares[used], task.records())
     final, notes = model, []
     if not task.test:
         refit = fit(TrainingSet(task.records(with_unseen=True), task.n_inputs))
         if sound := without_strays(runner, refit, checks):
-            final = replace(sound, intervals=model.intervals)
+            final = sound
         else:
             notes.append("A refit on all rows diverged, so the saved model omits the unseen rows.")
     details = Details(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from esn_core import Model
-from studies._evaluation._calibration import calibrate, held_out_errors
+from studies._evaluation._calibration import with_intervals
 from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
@@ -109,5 +109,4 @@ def _with_intervals(problem: Problem, model: Model) -> Model:
     predictions = problem.selection.predictions_by(model)
     if predictions is None:
         return model
-    errors, lead = held_out_errors(problem.selection, predictions)
-    return replace(model, intervals=calibrate(model, errors, lead))
+    return with_intervals(model, problem.selection, [predictions], model.shares)

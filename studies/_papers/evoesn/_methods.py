@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from esn_core import Model
-from studies._evaluation._calibration import calibrate, calibration_folds, held_out_errors
+from studies._evaluation._calibration import calibration_folds, with_intervals
 from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
@@ -176,5 +176,4 @@ def _with_intervals(setup: Setup, model: Model) -> Model:
     if predictions is None:
         return model
     limits = model.members[0].limits[0] * model.scaling.spread + model.scaling.centre
-    errors, lead = held_out_errors(folds, np.clip(predictions, *limits))
-    return replace(model, intervals=calibrate(model, errors, lead))
+    return with_intervals(model, folds, [np.clip(predictions, *limits)], model.shares)
