@@ -18,7 +18,7 @@ from studies._methods.baselines._lstm import (
     fit_lstm,
     learning_rates,
 )
-from studies._methods.baselines._network import Encoding, Network
+from studies._methods.baselines._network import Encoding, NeuralModel
 
 SHAPE = {"hidden": 6, "input_lags": 1, "output_lags": 1, "seed": 0}
 
@@ -179,7 +179,7 @@ def test_simulate_matches_a_naive_loop():
         z = np.r_[scaled[t], scaled[max(t - 1, 0)], fed[-1], fed[-2], 1]
         expected.append(np.r_[np.tanh(z @ layers.first), 1] @ layers.second * scale + mean)
         fed.append((np.where(np.isnan(y[t]), expected[-1], y[t]) - mean) / scale)
-    np.testing.assert_allclose(Network(encoding, layers).simulate(u, y), expected)
+    np.testing.assert_allclose(NeuralModel(encoding, layers).simulate(u, y), expected)
 
 
 def test_long_record_is_sampled():

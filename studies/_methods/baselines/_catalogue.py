@@ -10,6 +10,7 @@ from studies._methods._method import Method
 
 from ._lstm import INSTALL
 from ._neural import tuned_neural
+from ._polynomial_study import polynomial
 from ._simple import fixed, linear, mean
 
 # Declares the study of an experiment, under the protocol that is named.
@@ -18,6 +19,7 @@ BASELINES: dict[str, Baseline] = {
     "fixed": fixed,
     "linear": linear,
     "mean": mean,
+    "polynomial": polynomial,
     "fnn": partial(tuned_neural, "fnn"),
     "lstm": partial(tuned_neural, "lstm"),
 }

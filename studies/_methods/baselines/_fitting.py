@@ -14,7 +14,7 @@ from studies._search._declaration import Score
 
 from ._fnn import fit_fnn
 from ._lstm import WASHOUT, fit_lstm
-from ._network import Network, Record
+from ._network import NeuralModel, Signals
 
 _LONGEST_WARMUP = 500
 
@@ -36,7 +36,7 @@ class Design:
     separate: bool = False
     delays: tuple[int, ...] = ()
 
-    def columns(self, table: Array, n_inputs: int) -> Record:
+    def columns(self, table: Array, n_inputs: int) -> Signals:
         """A table's inputs, delayed, and its outputs."""
         delays = np.array(self.delays or (0,) * n_inputs, dtype=int)
         rows = np.maximum(np.arange(len(table))[:, None] - delays, 0)
@@ -44,12 +44,12 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
-class Networks:
+class NeuralPredictor:
     """Fitted networks, each with the outputs that it predicts."""
 
     design: Design
     n_inputs: int
-    parts: Sequence[tuple[slice, Network]]
+    parts: Sequence[tuple[slice, NeuralModel]]
 
     def free_runs(
         self,
@@ -75,10 +75,10 @@ class Networks:
         return predicted if np.isfinite(predicted).all() else None
 
 
-def fit(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Networks:
+def fit(data: tuple[Folds, Design], params: Mapping[str, Any]) -> NeuralPredictor:
     """Fit on the training rows (part 0), and stop early on the selection rows (part 1)."""
     folds, design = data
-    split: tuple[list[Record], list[Record]] = ([], [])
+    split: tuple[list[Signals], list[Signals]] = ([], [])
     for record in folds.records:
         inputs, outputs = design.columns(record.table, folds.n_inputs)
         for begin, end, part in record.stretches:
@@ -91,7 +91,7 @@ def fit(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Networks:
     for columns in each if design.separate else [slice(None)]:
         fitted, held = ([(u, y[:, columns]) for u, y in records] for records in split)
         parts.append((columns, train(fitted, held, seed=design.seed, **params)))
-    return Networks(design, folds.n_inputs, parts)
+    return NeuralPredictor(design, folds.n_inputs, parts)
 
 
 def score(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Score:

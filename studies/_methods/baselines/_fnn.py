@@ -1,12 +1,15 @@
 """A feedforward network with one tanh layer, trained by Levenberg-Marquardt."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from ._network import Array, Encoding, Network, Record, check_counts, feed_back
+from esn_core import Array, marquardt
+
+from ._gaps import bridged
+from ._network import Encoding, NeuralModel, Signals, check_counts, feed_back
 
 MAX_CELLS = 4000  # of the outputs in a fit; a longer record is sampled
 MAX_WEIGHTS = 2000
@@ -36,7 +39,7 @@ class Perceptron(NamedTuple):
         )
 
 
-class Runs(NamedTuple):
+class Windows(NamedTuple):
     """Free runs of equal length: z's parts, and the targets. Shapes are (runs, [rows,] columns)."""
 
     drive: Array
@@ -45,8 +48,8 @@ class Runs(NamedTuple):
 
 
 def fit_fnn(
-    train: Sequence[Record],
-    validation: Sequence[Record],
+    train: Sequence[Signals],
+    validation: Sequence[Signals],
     *,
     hidden: int,
     input_lags: int,
@@ -54,7 +57,7 @@ def fit_fnn(
     seed: int,
     horizon: int = 1,
     epochs: int = 100,
-) -> Network:
+) -> NeuralModel:
     """Fit the network, and return it as it was at its best validation error.
 
     Args:
@@ -88,10 +91,10 @@ def fit_fnn(
                 "lower output_lags."
             )
         layers = _descend(layers, runs, cut(encoding, validation, length, rng), epochs)
-    return Network(encoding, layers)
+    return NeuralModel(encoding, layers)
 
 
-def _lengths(train: Sequence[Record], horizon: int) -> list[int]:
+def _lengths(train: Sequence[Signals], horizon: int) -> list[int]:
     """The runs' length in each stage. One step goes from a measurement to the next."""
     known = ~np.isnan(np.vstack([outputs for _, outputs in train]))
     gap = round(len(known) / known.sum(axis=0).min())
@@ -100,8 +103,8 @@ def _lengths(train: Sequence[Record], horizon: int) -> list[int]:
 
 
 def cut(
-    encoding: Encoding, records: Sequence[Record], length: int, rng: np.random.Generator
-) -> Runs | None:
+    encoding: Encoding, records: Sequence[Signals], length: int, rng: np.random.Generator
+) -> Windows | None:
     """Cut batches into runs that start after a measurement. None if there is nothing to score."""
     lags, parts = encoding.output_lags, []
     share = MAX_CELLS / max(1, sum(outputs.size for _, outputs in records))
@@ -114,26 +117,17 @@ def cut(
         else:
             starts = np.flatnonzero(known)
         starts = rng.permutation(starts)[: int(np.ceil(share * len(y) / length))]
-        past = _bridged(y)[starts[:, None] - 1 - np.arange(lags)]
+        past = bridged(y)[starts[:, None] - 1 - np.arange(lags)]
         rows = np.minimum(starts[:, None] + np.arange(length), len(y))
         targets = np.pad(y, ((0, 1), (0, 0)), constant_values=np.nan)[rows]
         past = past.reshape(len(starts), lags * y.shape[1])
         parts.append((drive[np.minimum(rows, len(y) - 1)], past, targets))
     if all(np.isnan(targets).all() for *_, targets in parts):
         return None
-    return Runs(*map(np.concatenate, zip(*parts, strict=True)))
+    return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _bridged(y: Array) -> Array:
-    """Straight lines between measurements, and the mean where there are none."""
-    filled = np.zeros_like(y)
-    for column, known in enumerate(~np.isnan(y.T)):
-        if known.any():
-            filled[:, column] = np.interp(range(len(y)), np.flatnonzero(known), y[known, column])
-    return filled
-
-
-def _forward(layers: Perceptron, runs: Runs) -> list[tuple[Array, Array, Array]]:
+def _forward(layers: Perceptron, runs: Windows) -> list[tuple[Array, Array, Array]]:
     """z, the outputs and the hidden layer at each row."""
     past, rows = runs.past, []
     for drive in runs.drive.swapaxes(0, 1):
@@ -144,13 +138,13 @@ def _forward(layers: Perceptron, runs: Runs) -> list[tuple[Array, Array, Array]]
     return rows
 
 
-def residuals(layers: Perceptron, runs: Runs) -> Array:
+def residuals(layers: Perceptron, runs: Windows) -> Array:
     """Return prediction minus target for each measured cell."""
     targets = runs.targets.swapaxes(0, 1)
     return (np.array([y for _, y, _ in _forward(layers, runs)]) - targets)[~np.isnan(targets)]
 
 
-def jacobian(layers: Perceptron, runs: Runs) -> Array:
+def jacobian(layers: Perceptron, runs: Windows) -> Array:
     """Return the residuals' derivatives by the weights, through the outputs fed back too."""
     count, length, n_outputs = runs.targets.shape
     split, fed = layers.first.size, runs.past.shape[1]
@@ -169,38 +163,26 @@ def jacobian(layers: Perceptron, runs: Runs) -> Array:
     return result[~np.isnan(runs.targets.swapaxes(0, 1))]
 
 
-def _error(layers: Perceptron, runs: Runs) -> float:
+def _error(layers: Perceptron, runs: Windows) -> float:
     return float(np.mean(residuals(layers, runs) ** 2))
 
 
-def _descend(layers: Perceptron, runs: Runs, held: Runs | None, epochs: int) -> Perceptron:
-    judge = held or runs
-    best, lowest, waited, damping = layers, _error(layers, judge), 0, 1.0
-    for _ in range(epochs):
-        stepped = _marquardt_step(layers, runs, damping)
-        if stepped is None or waited == PATIENCE:
-            break
-        layers, damping = stepped
-        error, waited = _error(layers, judge), waited + 1
-        if error < lowest:
+def _descend(start: Perceptron, runs: Windows, held: Windows | None, epochs: int) -> Perceptron:
+    """Lower the error on `runs`, and return the weights that did best on `held`."""
+
+    def cost(change: Array) -> float:
+        return float(np.sum(residuals(start.moved(change), runs) ** 2) / 2)
+
+    def normal(change: Array) -> tuple[Array, Array]:
+        slopes = jacobian(layers := start.moved(change), runs)
+        return slopes.T @ slopes, slopes.T @ residuals(layers, runs)
+
+    judge, size = held or runs, start.first.size + start.second.size
+    best, lowest, waited = start, _error(start, judge), 0
+    for change, _ in islice(marquardt(np.zeros(size), cost, normal), epochs):
+        layers, waited = start.moved(change), waited + 1
+        if (error := _error(layers, judge)) < lowest:
             best, lowest, waited = layers, error, 0
+        if waited == PATIENCE:
+            break
     return best
-
-
-def _marquardt_step(
-    layers: Perceptron, runs: Runs, damping: float
-) -> tuple[Perceptron, float] | None:
-    """Solve (JᵀJ + μI) δ = −Jᵀe, raising μ until the error falls. None at a minimum."""
-    misses, slopes = residuals(layers, runs), jacobian(layers, runs)
-    curvature, gradient = slopes.T @ slopes, slopes.T @ misses
-    while damping < 1e10:
-        try:
-            factor = cho_factor(curvature + damping * np.eye(len(gradient)), check_finite=False)
-        except LinAlgError:
-            pass
-        else:
-            trial = layers.moved(-cho_solve(factor, gradient, check_finite=False))
-            if _error(trial, runs) < np.mean(misses**2):
-                return trial, max(damping / 5, 1e-12)
-        damping *= 4
-    return None

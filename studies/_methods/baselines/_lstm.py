@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._network import Array, Encoding, Network, Record, check_counts, feed_back
+from esn_core import Array
+
+from ._network import Encoding, NeuralModel, Signals, check_counts, feed_back
 
 LANE, MAX_LANES = 500, 16  # An epoch reads at most this many stretches of this many rows.
 WASHOUT = 20
@@ -62,8 +64,8 @@ class Lanes(NamedTuple):
 
 
 def fit_lstm(
-    train: Sequence[Record],
-    validation: Sequence[Record],
+    train: Sequence[Signals],
+    validation: Sequence[Signals],
     *,
     hidden: int,
     input_lags: int,
@@ -74,7 +76,7 @@ def fit_lstm(
     updates: int = BRIEF,
     learning_rate: float | None = None,
     tuned: bool = False,
-) -> Network:
+) -> NeuralModel:
     """Fit the network, and return it as it was at its best validation error.
 
     The arguments before ``horizon`` are those of `fit_fnn`. Each element of a gradient is capped
@@ -112,7 +114,7 @@ def fit_lstm(
             best = cell
         elif (epochs - epoch) % CHECK_EVERY == 0 and (error := score(cell, *check)) < lowest:
             best, lowest = cell, error
-    return Network(encoding, Cell(*(np.asarray(weights, float) for weights in best)))
+    return NeuralModel(encoding, Cell(*(np.asarray(weights, float) for weights in best)))
 
 
 def learning_rates(first: float | None, epochs: int, *, tuned: bool) -> Array:
@@ -144,7 +146,7 @@ def _first_weights(
     return Cell(*(np.asarray(weights, np.float32) for weights in cell))
 
 
-def _lanes(encoding: Encoding, records: Sequence[Record], *, whole: bool) -> Lanes | None:
+def _lanes(encoding: Encoding, records: Sequence[Signals], *, whole: bool) -> Lanes | None:
     """Cut overlapping stretches, unscored while the state settles. None if nothing is scored."""
     parts, settled = [], []
     for record in records:

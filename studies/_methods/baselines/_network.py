@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from esn_core import Array
+
 # One batch: inputs (rows, n_inputs) and outputs (rows, n_outputs), NaN if unmeasured.
-Record = tuple[Array, Array]
+Signals = tuple[Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Encoding:
     initial: Array
 
     @classmethod
-    def learn(cls, train: Sequence[Record], input_lags: int, output_lags: int) -> "Encoding":
+    def learn(cls, train: Sequence[Signals], input_lags: int, output_lags: int) -> "Encoding":
         """Scale each column to zero mean and unit variance."""
         if not train:
             raise ValueError("There are no training rows; give at least one batch.")
@@ -54,7 +54,7 @@ class Encoding:
         """The length of z."""
         return self.input_lags * len(self.input_mean) + self.output_lags * len(self.initial)
 
-    def encode(self, inputs: Array, outputs: Array) -> Record:
+    def encode(self, inputs: Array, outputs: Array) -> Signals:
         """Return the inputs' part of z, with the first row held before it, and scaled outputs."""
         u = (inputs - self.input_mean) / self.input_scale
         rows = np.maximum(np.arange(u.shape[-2])[:, None] - np.arange(self.input_lags), 0)
@@ -95,7 +95,7 @@ class Layers(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class NeuralModel:
     """A fitted neural baseline. It runs on NumPy alone."""
 
     encoding: Encoding
