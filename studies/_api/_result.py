@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import esn_core
-import processes
 from studies._results._json import from_json, to_json
 from studies._results._result import StoredResult, outcome_of
 from studies._results._summary import Summary
 from studies._search.storage._storage import Storage
+
+from ._destination import check_destination
 
 if TYPE_CHECKING:
     import optuna
@@ -86,7 +87,7 @@ class Result:
         from studies._reports._page import write_page
         from studies._reports._study import result_sections
 
-        processes.check_destination(path, filter(None, [self.storage.database.path]))
+        check_destination(path, database=self.storage.database.path)
         write_page(path, self.stored.summary.study, result_sections(self.stored))
 
     def __repr__(self) -> str:

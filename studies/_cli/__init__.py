@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -17,6 +18,7 @@ COMMANDS = (
     "sweep",
     "simulate",
     "list",
+    "delete",
     "report",
     "dashboard",
     "reproduce",
@@ -49,6 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for bad input, 130 if interrupted."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a column name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")  # as Python does for stderr
     parser = build_parser()
     options = parser.parse_args(arguments)
     if "execute" not in options:

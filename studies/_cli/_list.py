@@ -1,6 +1,7 @@
 """Show the experiments, the processes and the stored studies."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from dataclasses import asdict
 
 import processes
@@ -19,6 +20,8 @@ def execute(options: Namespace) -> None:
     from studies._api._catalogue import experiments
 
     with studies.Storage(options.storage) as storage:
+        with suppress(OSError):  # a read-only database can still be listed
+            storage.clear_leftovers()
         stored, comparisons = storage.studies(), studies.Comparison.names(storage)
     built_in = {
         "experiments": {name: one.description for name, one in experiments().items()},

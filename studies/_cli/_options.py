@@ -3,7 +3,6 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import processes
@@ -127,10 +126,10 @@ def table(files: Sequence[str], options: Namespace) -> "TableSource":
 
 
 def check_out(options: Namespace, inputs: Iterable[Any] = ()) -> None:
-    """Refuse an --out that cannot be written, or would replace an input or the database."""
-    if options.out is None:
-        return
-    database = (getattr(options, "storage", None) or "optuna.db").removeprefix("sqlite:///")
-    if Path(options.out).resolve() == Path(database).resolve():
-        raise ValueError(f"Writing {options.out} would overwrite the studies; change --out.")
-    processes.check_destination(options.out, [*inputs, database])
+    """Refuse an --out that cannot be written, or would replace an input or a database."""
+    from studies._api._destination import check_destination
+
+    if options.out is not None:
+        location = getattr(options, "storage", None)
+        database = location and studies.Storage(location).database.path
+        check_destination(options.out, inputs, database)

@@ -7,7 +7,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import processes
 import studies
 
 from . import _options
@@ -23,6 +22,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
+    from studies._api._destination import check_destination
     from studies._papers import _reproduce
 
     folder = Path(options.out)
@@ -30,7 +30,7 @@ def execute(options: Namespace) -> None:
         raise ValueError(f"{folder} is a file; give --out the name of a folder.")
     with studies.Runner(options.storage, options.workers, options.scheduler) as runner:
         folder.mkdir(parents=True, exist_ok=True)
-        processes.check_destination(folder / "index.html")
+        check_destination(folder / "index.html", database=runner.storage.database.path)
         page = _reproduce.reproduce(
             _reproduce.all_steps(quick=options.quick),
             folder,

@@ -23,12 +23,15 @@ from ._assessment import assess
 from ._method import Method
 
 LIBRARIES = ("esn-studies", "optuna", "cmaes", "numpy", "scipy", "numba")
+# Rises whenever the same trials would give another model or summary. They are then finished anew,
+# and the old result is kept.
+FINISH_VERSION = "2"
 _LONGEST_WARMUP = 1000
 
 
 def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = "") -> StoredResult:
     """Return the study's stored result for this budget, making it first if there is none."""
-    stored = StoredResult.find(runner.storage, outcome.name, len(outcome.trials))
+    stored = StoredResult.find(runner.storage, outcome.name, len(outcome.trials), FINISH_VERSION)
     if stored is not None and stored.summary.complete and outcome.complete:
         return stored
     if not outcome.trials:
@@ -61,6 +64,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         verdict=(),
         notes=fitted.notes,
         command=command,
+        finish=FINISH_VERSION,
         versions={name: version(name) for name in LIBRARIES},
         seconds=sum(stage.seconds for stage in stages) + finishing,
         evaluations=sum(trial.evaluated for trial in trials),

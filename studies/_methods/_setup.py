@@ -1,7 +1,7 @@
 """What all studies of one task share: its splits, and its linear model."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from esn_core import Array, Member, Model, ReservoirMember, Scaling, Training, TrainingSet
 from studies._evaluation._folds import Folds
 from studies._evaluation._task import Task
-from studies._search._fingerprint import fingerprint
 
+from ._identity import data_id, splits
 from .reservoirs._defaults import search_rows
 from .reservoirs._objective import Candidate
 from .reservoirs._survey import Survey, survey
@@ -60,10 +60,20 @@ class Setup:
         shares = np.array([[float(one == other) for other in best] for one in distinct])
         return self.model(members, shares, self.seen.scaling)
 
-    def definition(self, protocol: str) -> dict[str, Any]:
-        """What defines a study beside its search: the unseen rows too, which its result is on."""
-        plan = asdict(self.task.plan)
-        return {"protocol": protocol, "plan": plan, "task": fingerprint(self.task)}
+    @cached_property
+    def data_id(self) -> str:
+        """Stands for a search's data, all of which follows from its `definition`."""
+        return data_id(self.task)
+
+    def definition(self, protocol: str, fixed: Mapping[str, Any]) -> dict[str, Any]:
+        """What defines a study beside its space, sampler, seed and evaluation version.
+
+        Args:
+            protocol: Its name.
+            fixed: Each choice that bears on a score and is not searched, such as those of --set.
+        """
+        task = {"task": self.data_id, "splits": splits(self.task)}
+        return {"protocol": protocol, "fixed": dict(fixed), **task}
 
     def model(self, members: Sequence[Member], shares: Array, scaling: Scaling) -> Model:
         dataset = self.task.dataset

@@ -108,7 +108,9 @@ def _typical_prediction(comparison: Comparison, storage: Storage) -> list[Sectio
     best = comparison.standings(output)[0].method
     ranked = np.argsort(comparison.errors(best, output))
     summary = comparison.summaries[best][ranked[len(ranked) // 2]]
-    if (result := StoredResult.find(storage, summary.study, summary.trials)) is None:
+    if (
+        result := StoredResult.find(storage, summary.study, summary.trials, summary.finish)
+    ) is None:
         return []
     text = f"The best method on {output}, {best}, with its median seed, {summary.seed}."
     return [Section("Predictions", [text], figures=[prediction(result)])]

@@ -13,16 +13,20 @@ import sqlalchemy as sa
 from studies._results._comparison import Comparison
 from studies._results._result import StoredResult
 from studies._results._summary import Summary
+from studies._search._private import (
+    DASHBOARD_FIGURE,
+    DASHBOARD_NOTE,
+    DASHBOARD_NOTE_VERSION,
+    DASHBOARD_PIECE,
+)
 from studies._search.storage._storage import Storage, StoredStudy
 
 from . import _facts
 from ._prediction_plot import prediction_plot
 
 HOST, PORT = "127.0.0.1", 8080
-_NOTE, _NOTE_VERSION = "dashboard:note_str:", "dashboard:note_ver"
-_FIGURE = "dashboard:plot_data:prediction:"
+_FIGURE = f"{DASHBOARD_FIGURE}prediction:"
 _OUR_NOTE = "esn:note:"  # our part of the note, to tell it from what a user has added
-_PIECE = 2045  # characters in one attribute, as the dashboard cuts them
 _SYSTEM, _USER = (
     sa.table(f"study_{kind}_attributes", *map(sa.column, ("study_id", "key", "value_json")))
     for kind in ("system", "user")
@@ -44,7 +48,7 @@ def explain_comparison(storage: Storage, comparison: Comparison) -> None:
     """Explain each study of a comparison."""
     for summaries in comparison.summaries.values():
         for summary in summaries:
-            if result := StoredResult.find(storage, summary.study, summary.trials):
+            if result := StoredResult.find(storage, summary.study, summary.trials, summary.finish):
                 explain(result)
 
 
@@ -64,13 +68,18 @@ def explain(result: StoredResult) -> None:
     errors = {f"unseen RMSE of {k}"[:500]: v for k, v in summary.unseen.rmse.items()}
     with storage.database.write() as connection:
         old = _system_attrs(connection, study.id)
-        note, earlier = _joined(old, _NOTE), _joined(old, _OUR_NOTE)
-        note = note.replace(earlier, ours, 1) if earlier and earlier in note else ours + note
-        attrs: dict[str, Any] = {_NOTE_VERSION: old.get(_NOTE_VERSION, 0) + 1}
-        for prefix, text in {_NOTE: note, _OUR_NOTE: ours, _FIGURE: figure.to_json()}.items():
+        note, earlier = _joined(old, DASHBOARD_NOTE), _joined(old, _OUR_NOTE)
+        earlier = earlier or ours  # a renamed study has the note, but not our copy of it
+        note = note.replace(earlier, ours, 1) if earlier in note else ours + note
+        attrs: dict[str, Any] = {DASHBOARD_NOTE_VERSION: old.get(DASHBOARD_NOTE_VERSION, 0) + 1}
+        for prefix, text in {
+            DASHBOARD_NOTE: note,
+            _OUR_NOTE: ours,
+            _FIGURE: figure.to_json(),
+        }.items():
             attrs |= {key: "" for key in old if key.startswith(prefix)}
-            starts = enumerate(range(0, len(text), _PIECE))
-            attrs |= {f"{prefix}{index}": text[at : at + _PIECE] for index, at in starts}
+            starts = enumerate(range(0, len(text), DASHBOARD_PIECE))
+            attrs |= {f"{prefix}{index}": text[at : at + DASHBOARD_PIECE] for index, at in starts}
         _set(connection, _SYSTEM, study.id, attrs)
         _set(connection, _USER, study.id, errors)
 

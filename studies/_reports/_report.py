@@ -34,7 +34,7 @@ def write_report(subject: str, path: str | os.PathLike[str], storage: Storage) -
 
 def _of_model(model: esn_core.Model, storage: Storage) -> list[Section]:
     if headline := headline_of(model):
-        result = StoredResult.find(storage, headline.study, headline.trials)
+        result = StoredResult.find(storage, headline.study, headline.trials, headline.finish)
         if result is not None and result.summary.unseen == headline.unseen:
             return result_sections(result, model)
     return model_sections(
@@ -52,7 +52,11 @@ def _of_stored(name: str, storage: Storage) -> list[Section]:
 
 def _full_name(start: str, storage: Storage) -> str:
     names = [*(study.name for study in storage.studies()), *Comparison.names(storage)]
-    matches = [start] if start in names else [name for name in names if name.startswith(start)]
+    matches = (
+        [start]
+        if start in names or storage.find(start)
+        else [name for name in names if name.startswith(start)]
+    )
     if not matches:
         raise ValueError(
             f"{start!r} is no model file, and begins the name of no study or comparison in "

@@ -44,8 +44,20 @@ def dashboard_server(storage: Storage, port: int) -> WSGIServer:
 
     import optuna_dashboard
 
-    server.set_app(_local_only(optuna_dashboard.wsgi(database)))
+    server.set_app(_local_only(_tidy(optuna_dashboard.wsgi(database), storage)))
     return server
+
+
+def _tidy(app: WSGIApplication, storage: Storage) -> WSGIApplication:
+    """The dashboard deletes a study's trials, and knows nothing of its model and its result."""
+
+    def tidying(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        response = app(environ, respond)
+        if environ["REQUEST_METHOD"] == "DELETE":
+            storage.clear_leftovers()
+        return response
+
+    return tidying
 
 
 def _local_only(app: WSGIApplication) -> WSGIApplication:

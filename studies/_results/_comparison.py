@@ -9,13 +9,12 @@ from itertools import pairwise
 from statistics import fmean, median, stdev
 from typing import Any
 
-from studies._search.storage._storage import Storage
+from studies._search.storage._storage import COMPARISON_KEY, Storage
 
 from ._json import from_json
 from ._summary import Summary
 
 COMPARISON_VERSION = 1
-_KEY = "comparison"
 
 
 @dataclass(frozen=True)
@@ -145,12 +144,12 @@ class Comparison:
 
     def store(self, storage: Storage) -> None:
         text = json.dumps({"format": COMPARISON_VERSION, **asdict(self)}, allow_nan=False)
-        storage.put(self.name, _KEY, text.encode())
+        storage.put(self.name, COMPARISON_KEY, text.encode())
 
     @classmethod
     def find(cls, storage: Storage, name: str) -> "Comparison | None":
         """Read a stored comparison, or return None if there is none of that name."""
-        if (content := storage.get(name, _KEY)) is None:
+        if (content := storage.get(name, COMPARISON_KEY)) is None:
             return None
         try:
             fields = json.loads(content)
@@ -163,4 +162,4 @@ class Comparison:
     @staticmethod
     def names(storage: Storage) -> list[str]:
         """The names of the stored comparisons."""
-        return storage.names(_KEY)
+        return storage.names(COMPARISON_KEY)

@@ -14,6 +14,7 @@ from studies._evaluation._metrics import ByOutput, Errors
 from ._json import from_json
 
 RESULT_VERSION = 1
+FIRST_FINISH = "1"  # of the results that name none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,8 @@ class Headline:
         horizon: The length of the longest unseen run.
         unlearnable: The inputs whose own effect the data cannot show.
         verdict: A sentence for each output.
+        finish: What turned the trials into the model: the version of that stage, and any options
+            that bear on it alone. The same trials have a result for each.
     """
 
     study: str
@@ -67,6 +70,7 @@ class Headline:
     unlearnable: Sequence[str]
     verdict: Sequence[str]
     versions: Mapping[str, str]
+    finish: str = FIRST_FINISH
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,6 +56,8 @@ class Search:
         definition: Further JSON values that define the study, and are stored with it.
         version: Stands for the score function: raise it when that changes. By default the
             function's code, and everything that it refers to, is fingerprinted.
+        data_id: Stands for `data`: change it when that changes. By default all that `data` holds
+            is fingerprinted, with the names of its classes and their fields.
         metric: The score's name in the dashboard.
         genes: The length of ``params["chromosome"]``, an unbounded float64 array that is
             standard normal at the start. Zero for none.
@@ -88,6 +90,7 @@ class Search:
     seed: int = 0
     definition: Mapping[str, Any] = field(default_factory=dict)
     version: int | None = None
+    data_id: str | None = None
     metric: str = "score"
     genes: int = 0
     patience: int | None = None
@@ -130,7 +133,7 @@ class Search:
             "name": self.name,
             "space": [[key, json.loads(distribution_to_json(d))] for key, d in self.space.items()],
             "genes": int(self.genes),
-            "data": fingerprint(self.data),
+            "data": fingerprint(self.data) if self.data_id is None else self.data_id,
             "score": code_fingerprint(self.score) if self.version is None else self.version,
             "penalty": float(self.penalty),
             "sampler": {**describe_sampler(self.method, self.batch), "version": SAMPLERS_VERSION},
@@ -143,5 +146,10 @@ class Search:
     @property
     def study_name(self) -> str:
         """The name in the database: `name`, the sampler, the seed and a hash of `record`."""
-        digest = fingerprint(json.dumps(self.record))[:10]
-        return f"{self.name}-{self.record['sampler']['name']}-seed{self.seed}-{digest}"
+        return name_of(self.record)
+
+
+def name_of(record: Mapping[str, Any]) -> str:
+    """The name that a study with this record is given, whatever it has been renamed to."""
+    digest = fingerprint(json.dumps(record, sort_keys=True))[:10]
+    return f"{record['name']}-{record['sampler']['name']}-seed{record['seed']}-{digest}"

@@ -128,6 +128,7 @@ class Runner:
         from ._loop import Loop
         from ._sitting import Sitting
 
+        self.storage.clear_leftovers()  # or a deleted study's result would pass for the new one's
         with one_thread():  # for the samplers' arithmetic too
             sittings = [Sitting(search, self.storage) for search in searches]
             Loop(sittings, self._pool, make_progress(self._progress)).run(self._deadline)

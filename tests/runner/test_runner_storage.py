@@ -178,4 +178,4 @@ def test_no_password_reaches_a_message(postgres, closed_port):
             run(make_search(), url)
         assert "s3cret" not in "".join(traceback.format_exception(caught.value))
     outcome = run(make_search(trials=2), postgres)
-    assert "s3cret" not in repr([outcome, outcome.storage, outcome.study.user_attrs])
+    assert "s3cret" not in repr([outcome, Storage(postgres), outcome.study.user_attrs])

@@ -68,7 +68,9 @@ class Rerun:
         results = {}
         for label, protocol, method in [*wanted, (_TUNED, "tuned", "cmaes")]:
             for one in compared[protocol].summaries.get(method, ())[:1]:
-                if result := StoredResult.find(self.runner.storage, one.study, one.trials):
+                if result := StoredResult.find(
+                    self.runner.storage, one.study, one.trials, one.finish
+                ):
                     results[label] = result
         return results
 

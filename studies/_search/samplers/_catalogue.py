@@ -50,7 +50,20 @@ def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
         return {"name": method}
     if isinstance(method, Points):
         return {"name": "points", "points": fingerprint(_plain(method.points))}
-    return {"name": type(method).__name__.lower(), **_plain(vars(method))}
+    # Spelled out, because these keys are in the names of stored studies.
+    found = {"population": method.population, "step": method.step}
+    if isinstance(method, CMAES):
+        return _plain(
+            {"name": "cmaes", **found, "starts": method.starts, "restart": method.restart}
+        )
+    breeding = {
+        "selection": method.selection,
+        "tournament": method.tournament,
+        "crossover": method.crossover,
+        "mutation": method.mutation,
+        "elites": method.elites,
+    }
+    return _plain({"name": "ga", **found, **breeding})
 
 
 def _plain(value: Any) -> Any:

@@ -4,18 +4,19 @@ It works on continuous positions in the unit cube, and learns from those, not fr
 integers. Once the step is smaller than an integer, rounding would look like a huge move.
 """
 
-import importlib
 import math
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import cmaes
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import CmaEsSampler
 from optuna.trial import FrozenTrial
+
+from studies._search._private import KeepsOptimiser
 
 from ._coordinates import Coordinates, Params, Vector
 from ._island import Island, Scored
@@ -29,21 +30,6 @@ _FLAT_GENERATIONS = 5
 _SEPARABLE_FROM = 10  # dimensions
 
 
-def _import_cmaes() -> Any:
-    """Import `cmaes` without `scipy.stats`, which it can do without and which takes 0.5 s."""
-    if "cmaes" in sys.modules or "scipy.stats" in sys.modules:
-        return importlib.import_module("cmaes")
-    modules: dict[str, Any] = sys.modules
-    modules["scipy.stats"] = None  # makes importing it fail
-    try:
-        return importlib.import_module("cmaes")
-    finally:
-        del modules["scipy.stats"]
-
-
-cmaes = _import_cmaes()
-
-
 class _UnitInterval(FloatDistribution):
     """Never changes, which spares Optuna a third of its time, spent on copying."""
 
@@ -51,16 +37,10 @@ class _UnitInterval(FloatDistribution):
         return self
 
 
-class _CubeSampler(CmaEsSampler):
+class _CubeSampler(KeepsOptimiser, CmaEsSampler):
     """Knows its space from the start, so that its first trial is not a random one."""
 
     cube: dict[str, BaseDistribution]
-    _optimizer: Any = None
-
-    def _restore_optimizer(self, completed_trials: list[FrozenTrial]) -> Any:
-        """Unpack the state once, not for every trial. Optuna updates it in place."""
-        self._optimizer = self._optimizer or super()._restore_optimizer(completed_trials)
-        return self._optimizer
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial

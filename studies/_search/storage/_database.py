@@ -135,6 +135,13 @@ class Database:
             yield connection
             connection.commit()
 
+    def compact(self) -> None:
+        """Rewrite an SQLite file, in whose free pages and log deleted data could still be read."""
+        if self.path:
+            with _signals.deferred(), self.explained(), self._writer.connect() as connection:
+                _when_free(lambda: connection.exec_driver_sql("VACUUM"))
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
     def now(self, connection: sa.Connection) -> float:
         """Return the time in seconds, by a clock that all users of the database share."""
         if self.path:

@@ -52,12 +52,12 @@ class Ledger:
 
     def __init__(self, storage: Storage, search: Search, schedule: Schedule) -> None:
         self._database, self._search, self._schedule = storage.database, search, schedule
-        self._name, self._owner = search.study_name, uuid.uuid4().hex
+        self._owner = uuid.uuid4().hex
         self.shared = False
         self.claimed: set[int] = set()
         self.exchanged = self.seconds = self.unbooked_seconds = 0.0
-        study = storage.find(self._name) or storage.create(search, self._progress(0.0))
-        self._study_id, self.seconds = study.id, study.progress["seconds"]
+        study = storage.find(search.study_name) or storage.create(search, self._progress(0.0))
+        self._study_id, self._name, self.seconds = study.id, study.name, study.progress["seconds"]
         self._rows = storage.trial_rows(study)
         with self._database.read() as connection:
             trials, self._cursor = self._rows.read(connection, Cursor())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
-from studies._search._declaration import DEFINITION_FORMAT, Search
+from studies._search._declaration import DEFINITION_FORMAT, Search, name_of
 from studies._search._outcome import Outcome
 from studies._search.workers import _signals
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 DEFAULT_STORAGE = "optuna.db"
 RECORD_ATTR = "esn:definition"
 PROGRESS_ATTR = "esn:progress"
+COMPARISON_KEY = "comparison"  # the one blob that belongs to no study
 _OPEN_ATTEMPTS = 5
 
 
@@ -54,11 +55,17 @@ class StudySummary:
 
 
 class StoredStudy(NamedTuple):
-    """A study's id, and the two attributes that make it one of ours."""
+    """A study's id and present name, and the two attributes that make it one of ours."""
 
     id: int
+    name: str
     record: dict[str, Any]
     progress: dict[str, Any]
+
+    @property
+    def given_name(self) -> str:
+        """The name that its search gave it, under which its results are kept."""
+        return name_of(self.record)
 
 
 class Storage:
@@ -74,6 +81,7 @@ class Storage:
     def __init__(self, location: str | Path | None = None) -> None:
         self.database = Database(DEFAULT_STORAGE if location is None else location)
         self.label = self.database.label
+        self._never_renamed: set[str] = set()
 
     def __repr__(self) -> str:
         return f"Storage({self.label!r})"
@@ -97,13 +105,13 @@ class Storage:
     def optuna_storage(self) -> optuna.storages.RDBStorage:
         """The database as Optuna and its dashboard take it. This creates it if need be."""
         with _signals.deferred():  # half-made mappers would stay broken, as in a notebook
-            from optuna.storages._rdb.models import BaseModel
+            from studies._search._private import optuna_tables
 
-            BaseModel.registry.configure()
+            metadata = optuna_tables()
         _signals.check()
         if not self._select(tables.schema, sa.select(tables.schema)):
             with self.database.write() as connection:  # all tables or none, and by one process
-                BaseModel.metadata.create_all(connection)
+                metadata.create_all(connection)
         with self.database.explained():
             for _ in range(_OPEN_ATTEMPTS):
                 try:
@@ -126,7 +134,9 @@ class Storage:
     @contextmanager
     def optuna_within(self, connection: sa.Connection) -> Iterator[optuna.storages.RDBStorage]:
         """Make Optuna's storage work inside a transaction of ours."""
-        sessions = self.optuna_storage.scoped_session
+        from studies._search._private import sessions_of
+
+        sessions = sessions_of(self.optuna_storage)
         sessions.remove()
         sessions(bind=connection)
         try:
@@ -152,7 +162,21 @@ class Storage:
         ]
 
     def find(self, name: str) -> StoredStudy | None:
-        """Return the study of this name, if a `Runner` made one."""
+        """Return the study that has this name or was given it, if a `Runner` made one."""
+        if stored := self._named(name):
+            return stored
+        renamed = (present for present, given in self._given_names().items() if given == name)
+        return next(map(self._named, renamed), None)
+
+    def _given_names(self) -> dict[str, str]:
+        """By each study's present name, the one that its search gave it."""
+        given = {}
+        for _, name, _, text in self._select(tables.study_attrs, _attrs_query(RECORD_ATTR)):
+            given[name] = name if name in self._never_renamed else name_of(json.loads(text))
+        self._never_renamed.update(name for name in given if given[name] == name)
+        return given
+
+    def _named(self, name: str) -> StoredStudy | None:
         query = _attrs_query(RECORD_ATTR, PROGRESS_ATTR).where(tables.studies.c.study_name == name)
         rows = self._select(tables.study_attrs, query)
         attrs = {key: json.loads(text) for _, _, key, text in rows}
@@ -160,7 +184,7 @@ class Storage:
             return None
         if attrs[RECORD_ATTR]["format"] > DEFINITION_FORMAT:
             raise ValueError(f"A newer release made the study {name}; upgrade esn-studies.")
-        return StoredStudy(rows[0].study_id, attrs[RECORD_ATTR], attrs[PROGRESS_ATTR])
+        return StoredStudy(rows[0].study_id, name, attrs[RECORD_ATTR], attrs[PROGRESS_ATTR])
 
     def _require(self, name: str) -> StoredStudy:
         if stored := self.find(name):
@@ -213,16 +237,62 @@ class Storage:
         """Return one of our studies as a plain Optuna study."""
         import optuna
 
-        self._require(name)
+        name = self._require(name).name
         with self.database.explained():
             return optuna.load_study(study_name=name, storage=self.optuna_storage)
 
+    def delete(self, *names: str) -> list[str]:
+        """Remove studies or comparisons for good, with all that is kept for them.
+
+        Returns:
+            Their present names. If one is unknown, nothing is removed.
+        """
+        kept = {name for (name,) in self._select(tables.blobs, sa.select(tables.blobs.c["name"]))}
+        found = {n: self.find(n) if n in kept else self._require(n) for n in names}
+        stored = {study.id: study.name for study in found.values() if study}
+        others = [name for name, study in found.items() if not study]
+        _ = self.optuna_storage  # opened now, because it cannot be from within a transaction
+        with self.database.write() as connection, self.optuna_within(connection) as database:
+            for study_id in stored:
+                database.delete_study(study_id)
+            if others:  # comparisons, or what was left of studies
+                connection.execute(
+                    sa.delete(tables.blobs).where(tables.blobs.c["name"].in_(others))
+                )
+        if not self.clear_leftovers():
+            self.database.compact()
+        return [*stored.values(), *others]
+
+    def clear_leftovers(self) -> list[str]:
+        """Remove what is kept for studies that are gone, and return their names."""
+        blobs = tables.blobs.c
+        query = sa.select(blobs["name"]).where(blobs["key"] != COMPARISON_KEY).distinct()
+
+        def orphans() -> set[str]:
+            names = {name for (name,) in self._select(tables.blobs, query)}
+            given = self._given_names()
+            return names - given.keys() - set(given.values())
+
+        if not orphans():
+            return []
+        with self.database.write() as connection:
+            gone = sorted(orphans())  # again, now that no study can be added meanwhile
+            connection.execute(sa.delete(tables.blobs).where(blobs["name"].in_(gone)))
+        self.database.compact()
+        return gone
+
     def put(self, name: str, key: str, value: bytes) -> None:
-        """Keep bytes under a name, such as a study's, and a key. They replace any earlier ones."""
+        """Keep bytes under a study's given name and a key, until the study is deleted."""
+        self.put_all(name, {key: value})
+
+    def put_all(self, name: str, values: Mapping[str, bytes]) -> None:
+        """`put` several in one transaction. They replace any earlier ones."""
+        earlier = sa.delete(tables.blobs).filter_by(name=name)
         with self.database.write() as connection:
             tables.blobs.create(connection, checkfirst=True)
-            connection.execute(sa.delete(tables.blobs).filter_by(name=name, key=key))
-            connection.execute(sa.insert(tables.blobs).values(name=name, key=key, value=value))
+            connection.execute(earlier.where(tables.blobs.c["key"].in_(values)))
+            rows = [{"name": name, "key": key, "value": value} for key, value in values.items()]
+            connection.execute(sa.insert(tables.blobs), rows)
         _signals.check()
 
     def get(self, name: str, key: str) -> bytes | None:

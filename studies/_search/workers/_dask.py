@@ -5,15 +5,11 @@ import time
 import warnings
 from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError
+from importlib.util import find_spec
 from typing import Any
 
 from ._pools import WORKER_DIED, Chunk, Job, Pool
 from ._worker import Timed, run_chunk
-
-try:
-    import distributed
-except ImportError:
-    raise ValueError("A scheduler needs Dask: pip install 'esn-studies[cluster]'.") from None
 
 CONNECT_SECONDS = 10.0
 _RECOUNT_SECONDS = 2.0
@@ -23,6 +19,8 @@ def _run_on_cluster(
     key: str, payload: bytes | None, live: Collection[str], items: Sequence[Any]
 ) -> list[Timed] | str:
     """Return the chunk's results, or this worker's address if it lacks the payload."""
+    import distributed
+
     return run_chunk(key, payload, live, items) or distributed.get_worker().address
 
 
@@ -33,6 +31,8 @@ class DaskPool(Pool):
     """
 
     def __init__(self, address: str) -> None:
+        if find_spec("distributed") is None:
+            raise ValueError("A scheduler needs Dask: pip install 'esn-studies[cluster]'.")
         super().__init__(1)
         self._address = address
         self._client: Any = None
@@ -47,6 +47,8 @@ class DaskPool(Pool):
         )
 
     def _connected(self) -> Any:
+        import distributed
+
         if self._client is None:
             try:
                 self._client = distributed.Client(
@@ -88,6 +90,8 @@ class DaskPool(Pool):
         self._watch(chunk, self._futures[chunk])
 
     def _result(self, chunk: Chunk, future: Any) -> list[Timed] | None:
+        import distributed
+
         del self._futures[chunk]
         try:
             results = future.result()

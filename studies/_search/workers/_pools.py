@@ -16,14 +16,15 @@ import cloudpickle
 import loky
 from threadpoolctl import threadpool_limits
 
+from studies._search._private import LOKY_KEEPS_WORKERS
+
 from . import _worker
 from ._worker import Function, Timed
 
 _OWNER = uuid.uuid4().hex
-# Or loky takes large data for a leak and restarts the worker, and glibc hands each evaluation's
-# arrays back to the system, for the next one to fault in again.
+# Or glibc hands each evaluation's arrays back to the system, for the next one to fault in again.
 _KEEP_MEMORY = {
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    **LOKY_KEEPS_WORKERS,
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
