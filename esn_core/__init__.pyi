@@ -32,6 +32,9 @@ from ._scaling import Scaling as Scaling
 from ._settings import BOUNDS as BOUNDS
 from ._settings import Settings as Settings
 from ._settings import check_setting as check_setting
+from ._trained._settings import TRAINED_BOUNDS as TRAINED_BOUNDS
+from ._trained._settings import TrainedSettings as TrainedSettings
+from ._trained._training import Trained as Trained
 from ._training import Training as Training
 from ._training_set import UNFITTED as UNFITTED
 from ._training_set import Record as Record

@@ -6,7 +6,7 @@ Derivatives and exports are written against this form, and the kernels are teste
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from ._frozen import Frozen
 from ._types import Array
@@ -93,3 +93,9 @@ class GeneralForm(Frozen):
 
 
 MATRICES = ("P", "C", "A", "K", "guess", "finish")
+
+
+def pickers(*sizes: int) -> list[csr_array]:
+    """For a vector that is made of parts of these sizes, the matrix that picks out each."""
+    identity, ends = eye_array(sum(sizes), format="csr"), np.cumsum(sizes)
+    return [identity[end - size : end] for size, end in zip(sizes, ends, strict=True)]

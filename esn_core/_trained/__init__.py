@@ -1,0 +1,1 @@
+"""Small networks whose every weight is trained on the free-run error."""

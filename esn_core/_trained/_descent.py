@@ -1,0 +1,98 @@
+"""Descending on all of a network's weights, by its free-run error."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from .._marquardt import marquardt
+from .._types import Array
+from ._kernels import Rows
+from ._network import Network
+from ._settings import TrainedSettings
+
+_PATIENCE, _TOLERANCE = 10, 0.005  # stop once this many steps lowered the MSE by under this share
+_MILD = 0.1  # the decay of weights into units and of inputs, beside that of weights out of units
+_SETTLINGS = 2  # the longest record spans at least this many of the slowest time constant
+_FLOOR = 1e-20  # of an MSE on the scaled signals
+_MOST_ERRORS = 2**15  # that their persistence is taken from
+
+
+def descend(
+    net: Network, rows: Rows, settings: TrainedSettings, steps: int, *, only_starts: bool = False
+) -> Network:
+    """Minimise Σ cells · log(MSE) over the outputs, plus penalties.
+
+    So each output counts by its own precision, and the weights' decay gives way as the fit
+    improves. The linear part is held stable: the units are bounded, so no run can then blow up.
+    """
+    cells = (rows.fitted[:, None] & ~np.isnan(rows.outputs)).sum(axis=0)
+    scales, decays = _scales_and_decays(net, rows, settings)
+    if only_starts:
+        scales[: -net.G.size] = 0.0
+    gap = _SETTLINGS / max(np.diff(rows.begins).max(), 4 * _SETTLINGS)
+    slowest, stiffness, mse = 1 - gap, np.sqrt(cells.sum()) / gap, np.ones(len(cells))
+
+    def cost(weights: Array) -> float:
+        if not np.isfinite(weights).all():
+            return np.inf
+        moved = net.shaped(weights)
+        mse[:] = moved.squares(rows) / np.maximum(cells, 1) + _FLOOR
+        excess = stiffness * np.maximum(np.abs(np.linalg.eigvals(moved.A)) - slowest, 0)
+        return float(cells @ np.log(mse) + decays @ weights**2 + excess @ excess) / 2
+
+    def normal(weights: Array) -> tuple[Array, Array]:
+        moved = net.shaped(weights)
+        curvature, gradient = moved.normal(rows, mse**-0.5, cells.sum())
+        for radius, slope in _slow_poles(moved, slowest):
+            curvature += stiffness**2 * np.outer(slope, slope)
+            gradient += stiffness**2 * (radius - slowest) * slope
+        return curvature + np.diag(decays), gradient + decays * weights
+
+    best, costs = net.flat(), deque[float](maxlen=_PATIENCE)
+    for weights, now in islice(marquardt(best, cost, normal, scales), steps):
+        best = weights
+        costs.append(now)
+        if len(costs) == _PATIENCE and costs[0] - now < _TOLERANCE * cells.sum() / 2:
+            break
+    return net.shaped(best)
+
+
+def _slow_poles(net: Network, slowest: float) -> Iterator[tuple[float, Array]]:
+    """The radius of each pole of the linear part beyond `slowest`, and its slope by the weights."""
+    poles, right = np.linalg.eig(net.A)
+    for k in np.flatnonzero(np.abs(poles) > slowest):
+        slope, left = np.zeros(len(net.flat())), np.linalg.pinv(right)[k]
+        net.shaped(slope).A[:] = (np.outer(left, right[:, k]) * abs(poles[k]) / poles[k]).real
+        yield abs(poles[k]), slope
+
+
+def _scales_and_decays(net: Network, rows: Rows, settings: TrainedSettings) -> tuple[Array, Array]:
+    """Per weight, the size of a change that matters, and the penalty on its square.
+
+    A weight into a slow state or an integrator acts over many rows, so it is measured against how
+    far that moves in a row.
+    """
+    n, n_v, (z, errors) = net.n_states, net.P.shape[1], net.trace(rows)
+    moves = z @ net.M.T
+    moves[:, :n] -= z[:, :n]
+    speeds = np.sqrt(np.mean(moves**2, axis=0)).clip(1e-6, 1)
+    speeds[n:] = np.where(rows.integrates, speeds[n:], 1.0)
+    scales, decays = net.shaped(np.ones(size := len(net.flat()))), net.shaped(np.zeros(size))
+    scales.P[:], scales.M[:] = settings.steepness, speeds[:, None]
+    decays.P[:] = decays.M[:, n : n_v - 1] = _MILD * settings.decay
+    decays.M[:, n_v:], decays.G[:] = settings.decay, 1.0
+    return scales.flat(), _persistence(errors[rows.fitted]) * decays.flat() / scales.flat() ** 2
+
+
+def _persistence(errors: Array) -> float:
+    """How many errors in a row are worth one independent error: their autocorrelation time."""
+    times = []
+    for column in errors.T:
+        if len(known := column[~np.isnan(column)][:_MOST_ERRORS]) and 0 < known.std() < np.inf:
+            power = np.abs(np.fft.rfft(known - known.mean(), 2 * len(known))) ** 2
+            correlation = np.fft.irfft(power)[: len(known)]
+            positive = correlation[: max(int((correlation < 0).argmax()), 1)]
+            times.append(2 * positive.sum() / correlation[0] - 1)
+    return float(np.exp(np.log(times).mean())) if times else 1.0

@@ -1,0 +1,107 @@
+"""Training a network: a linear start, refined, then grown by units and trained as a whole."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._form_member import FormMember
+from .._training_set import TrainingSet
+from ._descent import descend
+from ._kernels import Rows
+from ._linear_start import lag_start, subspace_start
+from ._network import Network
+from ._priming import primed
+from ._rows import Sums, training_rows
+from ._settings import TrainedSettings
+from ._writing import general_form
+
+_LINEAR_STEPS, _STARTING_STEPS = 10, 4  # that the linear model, and new records' starts, need
+_WHITE_RANGE = 1e-6  # of variances: a direction that hardly varies is not blown up
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A network as far as it has been trained. Every data set must have the same scaling.
+
+    Raises:
+        numpy.linalg.LinAlgError: From any method, if the network's run blows up.
+
+    Example:
+        >>> from esn_core import Model, Record
+        >>> u = np.random.default_rng(0).normal(size=300)
+        >>> y = np.tanh(np.convolve(u, 0.7 ** np.arange(60))[:300])
+        >>> data = TrainingSet([Record(np.column_stack([u, y]), np.zeros(300, int))], 1)
+        >>> settings = TrainedSettings(states=1, units=1, inputs=((0, 0),), integrating=(False,))
+        >>> member = Trained.on(data, settings, steps=100).member(data)
+        >>> bool(np.abs(Model.of(member, data.scaling).predict(u)[:, 0] - y)[50:].max() < 0.01)
+        True
+    """
+
+    settings: TrainedSettings
+    network: Network
+    sums: Sums
+    lengths: tuple[int, ...]  # of the records that the starting states belong to
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def on(
+        cls, data: TrainingSet, settings: TrainedSettings, steps: int, without: int | None = None
+    ) -> "Trained":
+        """Train afresh for at most that many steps, on every part or on all but one."""
+        sums = Sums.learn(data, settings)
+        rows = training_rows(data, settings, sums, without)
+        net = (subspace_start if settings.subspace else lag_start)(rows, settings.states)
+        linear_steps = min(_LINEAR_STEPS, steps) if settings.units else steps
+        net = _whitened(descend(_whitened(net, rows), rows, settings, linear_steps), rows)
+        if settings.units:
+            net = descend(_grown(net, rows, settings), rows, settings, steps)
+        return cls(settings, net, sums, tuple(map(len, data.tables)))
+
+    @np.errstate(all="ignore")
+    def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
+        """Train on from here, on the same data or on other."""
+        rows, net = training_rows(data, self.settings, self.sums, without), self.network
+        if (lengths := tuple(map(len, data.tables))) != self.lengths:
+            G = np.zeros((net.n_states, rows.features.shape[1]))
+            if data.from_rest:
+                G[:, : 1 + data.n_outputs] = net.G[:, : 1 + data.n_outputs]
+            net = descend(net._replace(G=G), rows, self.settings, _STARTING_STEPS, only_starts=True)
+        return replace(self, network=descend(net, rows, self.settings, steps), lengths=lengths)
+
+    @np.errstate(all="ignore")
+    def member(self, data: TrainingSet, without: int | None = None) -> FormMember:
+        """Return it as a member, which measurements prime. Give the data of its last training."""
+        rows = training_rows(data, replace(self.settings, detrending=0.0), self.sums, without)
+        z, errors = self.network.trace(rows)
+        if not np.isfinite(z).all():
+            raise np.linalg.LinAlgError("The network's run blows up.")
+        errors = np.ma.masked_invalid(errors[rows.fitted])
+        net = self.network._replace(M=self.network.M.copy())
+        if self.settings.detrending:  # the fit was blind to a constant error
+            net.M[net.n_states :, net.P.shape[1] - 1] -= errors.mean(axis=0).filled(0) * (
+                1 - rows.integrates
+            )
+        form = general_form(net, self.settings, self.sums, data, rows, z)
+        return primed(form, net, self.settings, data, rows, z)
+
+
+def _whitened(net: Network, rows: Rows) -> Network:
+    """The same linear network, in states that are uncorrelated and of unit variance."""
+    n, (z, _) = net.n_states, net.trace(rows)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(z[:, :n].T)))
+    sizes = np.sqrt(np.maximum(variances, _WHITE_RANGE * variances.max(initial=1e-12)))
+    # Of the white bases, take that which sorts the states by speed.
+    steps = np.delete(np.diff(z[:, :n], axis=0), rows.begins[1:-1] - 1, axis=0) @ (axes / sizes)
+    old = axes * sizes @ np.linalg.eigh(steps.T @ steps)[1]  # the old states, from the new
+    M, new = net.M.copy(), np.linalg.inv(old)
+    M[:, :n] = M[:, :n] @ old
+    M[:n] = new @ M[:n]
+    return Network(net.P, M, new @ net.G)
+
+
+def _grown(net: Network, rows: Rows, settings: TrainedSettings) -> Network:
+    """Add units with no weights out of them, so that training starts from the linear model."""
+    generator, z, units = np.random.default_rng(settings.seed), net.trace(rows)[0], settings.units
+    P = generator.normal(0, settings.steepness / np.sqrt(z.shape[1] - 1), (units, z.shape[1]))
+    P[:, -1] = generator.uniform(-1, 1, units) - P[:, :-1] @ z[:, :-1].mean(axis=0)
+    return Network(P, np.hstack([net.M, np.zeros((len(net.M), units))]), net.G)
