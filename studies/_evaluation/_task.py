@@ -11,6 +11,7 @@ import numpy as np
 from esn_core import UNFITTED, Array, Indices, Record, check_setting
 from processes import Batch, Dataset
 
+from ._feedback import Loop, find_loops
 from ._folds import Folds
 from ._horizon import natural_horizon
 from ._kind import Kind
@@ -35,6 +36,7 @@ class Plan:
         single_unseen_run: Whether unseen rows are one free run, whatever the horizon.
         use_measured: Whether to tune for a soft sensor, which is fed each measurement.
         washout: By default, the length of the warm-up.
+        open_loop: Whether no input is known to follow an output, so that no loop is sought.
     """
 
     unseen: float = 0.2
@@ -43,6 +45,7 @@ class Plan:
     single_unseen_run: bool = False
     use_measured: bool = False
     washout: int | None = None
+    open_loop: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +115,24 @@ class Task:
         return natural_horizon(longest, max(1, min(len(longest) // 8, 1000)))
 
     @cached_property
+    def loops(self) -> list[Loop]:
+        """The inputs that a controller computed from an output, judged without the unseen rows."""
+        if self.plan.open_loop:
+            return []
+        return find_loops([record.table for record in self.records()], self.n_inputs)
+
+    @property
+    def least_delays(self) -> tuple[int, ...]:
+        """Per input, the rows before it may act: 1 if it was computed from its own row's output."""
+        computed = {loop.input for loop in self.loops if loop.same_row}
+        return tuple(int(column in computed) for column in range(self.n_inputs))
+
+    @property
+    def under_feedback(self) -> bool:
+        """Whether free runs would favour a controller's inverse, so that one-step errors choose."""
+        return any(loop.noisy for loop in self.loops)
+
+    @cached_property
     def whole_batches(self) -> bool:
         return self._batch_numbers[-1] + 1 >= _ENOUGH_BATCHES
 
@@ -169,7 +190,7 @@ class Task:
         for part, index, begin, end in sorted(stretches):
             if (begin := max(begin, 1)) < end:
                 run = self._runs(index, begin, end, _STARTS // len(stretches))
-                soft = self.plan.use_measured
+                soft = self.plan.use_measured or self.under_feedback
                 runs.setdefault(part, []).append(run.whole(use_measured=True) if soft else run)
         if not runs or len({p for r in records for _, _, p in r.stretches} - {UNFITTED}) < 2:
             raise ValueError("Too few rows: there is too little to both train and select on.")
