@@ -1,9 +1,12 @@
 from ._api._compare import compare as compare
 from ._api._compare import sweep as sweep
 from ._api._result import Result as Result
+from ._api._split import split as split
 from ._api._tune import run as run
 from ._api._tune import tune as tune
 from ._methods._choices import Choices as Choices
+from ._methods._experiment import Experiment as Experiment
+from ._methods._experiment import Published as Published
 from ._results._comparison import Comparison as Comparison
 from ._search._declaration import Score as Score
 from ._search._declaration import Search as Search
@@ -14,6 +17,7 @@ from ._search._runner import Runner as Runner
 from ._search.samplers._ga import GASampler as GASampler
 from ._search.samplers._settings import CMAES as CMAES
 from ._search.samplers._settings import GA as GA
+from ._search.samplers._settings import TPE as TPE
 from ._search.samplers._settings import Points as Points
 from ._search.storage._storage import Storage as Storage
 from ._search.storage._storage import StudySummary as StudySummary

@@ -28,8 +28,8 @@ def compare(
     Args:
         runner: Whose workers the studies share.
         experiment: A built-in one's name, or a declaration.
-        methods: Samplers' names, "fixed", "linear", "mean", "fnn", "lstm", and any that the
-            experiment adds.
+        methods: Samplers' names, "fixed", "linear", "mean", "polynomial", "fnn", "lstm", and any
+            that the experiment adds.
         seeds: How many, counted up from the seed of `choices`.
         protocol: "tuned" gives every sampler the same budget, and "paper" the published ones.
         choices: For the searches of echo state networks; `trials` caps the baselines too. A

@@ -16,7 +16,7 @@ from studies._methods.evolution._tables import tuned_then_evolved
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TableSource:
-    """Where the data is and how to read it: the data options of `tune`, which describes them."""
+    """Where the data is and how to read it: the data options of `tune` and `split`."""
 
     data: Any
     outputs: Any
@@ -30,6 +30,8 @@ class TableSource:
     exclude: Any = ()
     resample: str | float | None = None
     table_format: "processes.TableFormat | None" = None
+    unseen: float = Plan.unseen
+    selection: float | None = None
 
     @cached_property
     def reading(self) -> "processes.Reading":
@@ -44,7 +46,13 @@ class TableSource:
             test = tested.batches
             if set(map(batch_fingerprint, test)) & set(map(batch_fingerprint, dataset.batches)):
                 raise ValueError("The test data repeats the training data, so it is not unseen.")
-        return Task(dataset, Plan(horizon=self.horizon, use_measured=self.use_measured), test)
+        plan = Plan(
+            unseen=self.unseen,
+            selection=self.selection,
+            horizon=self.horizon,
+            use_measured=self.use_measured,
+        )
+        return Task(dataset, plan, test)
 
     @property
     def input_notes(self) -> list[str]:

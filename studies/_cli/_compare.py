@@ -25,7 +25,8 @@ def add_options(parser: ArgumentParser) -> None:
         "--methods",
         action="append",
         metavar="A,B",
-        help="from cmaes, ga, random, tpe, fixed, linear, mean, fnn, lstm (default: all but tpe)",
+        help="from cmaes, ga, random, tpe, fixed, linear, mean, polynomial, fnn, lstm "
+        "(default: all but tpe)",
     )
     parser.add_argument(
         "--seeds", type=int, default=5, metavar="N", help="how many, from --seed on (default: 5)"

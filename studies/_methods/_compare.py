@@ -18,7 +18,7 @@ from ._method import Method
 from .baselines._catalogue import BASELINES, unavailable
 
 SAMPLERS = ("cmaes", "ga", "random", "tpe")
-DEFAULT_METHODS = ("cmaes", "ga", "random", "fixed", "linear", "mean", "fnn", "lstm")
+DEFAULT_METHODS = ("cmaes", "ga", "random", "fixed", "linear", "mean", "polynomial", "fnn", "lstm")
 MAX_SEEDS = 1000
 
 

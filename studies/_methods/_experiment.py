@@ -17,6 +17,7 @@ from ._tuned import tuned
 
 # Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
 Protocol = Callable[[Runner, "Experiment", Choices], Method]
+_TASK_FORM = "lambda seed: studies.split(data, inputs=..., outputs=...)"
 
 
 def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -> Method:
@@ -38,10 +39,14 @@ class Published:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """A declaration of what to model. A user's table becomes one too.
+    """A declaration of what to model, for `run`, `compare` and `sweep`.
 
     Attributes:
-        task: Gives the data and its splits for a seed. A simulated process is generated afresh.
+        name: The start of its studies' names.
+        description: A line for reports.
+        task: Gives the data and its splits for a seed, as `studies.split` returns them. It may
+            generate fresh data for each seed.
+        protocols: By name, what declares a study. By default there is only "tuned".
         methods: By protocol and name, further methods for comparisons. They take the place of the
             general ones of the same name: the baselines, and for each sampler, the protocol run
             with it. Each is given all the choices but the sampler.
@@ -62,10 +67,16 @@ class Experiment:
     _setups: dict[Task, Setup] = field(default_factory=dict, init=False, repr=False)
     _tasks: dict[int, Task] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if not callable(self.task):
+            raise ValueError(f"task must be a function of the seed: {_TASK_FORM}.")
+
     def setup(self, seed: int) -> Setup:
         """The task of a seed, surveyed once."""
         if seed not in self._tasks:
-            self._tasks[seed] = self.task(seed)
+            if not isinstance(made := self.task(seed), Task):
+                raise ValueError(f"task returned a {type(made).__name__}; give {_TASK_FORM}.")
+            self._tasks[seed] = made
         if (task := self._tasks[seed]) not in self._setups:
             self._setups[task] = Setup.of(self.name, task)
         return self._setups[task]

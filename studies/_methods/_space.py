@@ -17,7 +17,7 @@ Range = FloatDistribution | IntDistribution
 
 @dataclass(frozen=True)
 class Space:
-    """What is searched, what is held fixed, and where CMA-ES starts."""
+    """What is searched, what is held fixed, and where the search starts."""
 
     ranges: Mapping[str, Range]
     fixed: Mapping[str, Any] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
-from studies._search.samplers._settings import CMAES
+from studies._search.samplers._settings import CMAES, GA, TPE
 
 from ._choices import Choices
 from ._method import Fitted, Method
@@ -30,9 +30,11 @@ def tuned(setup: Setup, choices: Choices) -> Method:
     space = with_more_starts(default_space(folds, survey), folds, choices.seed)
     space = space.changed(choices.set, choices.range)
     objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
-    sampler = choices.sampler
-    if choices.sampler_name == "cmaes":
-        sampler = CMAES(population=POPULATION, step=0.15, starts=space.starts)
+    sampler = {
+        "cmaes": CMAES(population=POPULATION, step=0.15, starts=space.starts),
+        "ga": GA(starts=space.starts),
+        "tpe": TPE(starts=space.starts),
+    }.get(choices.sampler_name, choices.sampler)
     search = Search(
         setup.name,
         space=space.ranges,

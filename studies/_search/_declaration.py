@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ._fingerprint import code_fingerprint, fingerprint
-from .samplers._settings import CMAES, GA, SAMPLERS_VERSION, Points, check_count
+from .samplers._settings import CMAES, GA, SAMPLERS_VERSION, TPE, Points, check_count
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DEFINITION_FORMAT = 1
 MAX_NAME_LENGTH = 400  # Optuna's column holds 512 characters, and we append to the name
-_NAMED_SAMPLERS: dict[str, Any] = {"cmaes": CMAES(), "ga": GA(), "random": "random", "tpe": "tpe"}
+_NAMED_SAMPLERS: dict[str, Any] = {"cmaes": CMAES(), "ga": GA(), "random": "random", "tpe": TPE()}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Search:
             arguments, and change neither.
         trials: The study's total, over all sittings and processes.
         data: Sent to each worker once.
-        sampler: "cmaes", "ga", "random", "tpe", `CMAES`, `GA`, `Points` or any Optuna sampler.
+        sampler: "cmaes", "ga", "random", "tpe", `CMAES`, `GA`, `TPE`, `Points` or any
+            Optuna sampler.
         seed: Seeds the sampler, unless that is an Optuna sampler, which has its own.
         definition: Further JSON values that define the study, and are stored with it.
         version: Stands for the score function: raise it when that changes. By default the
@@ -86,7 +87,7 @@ class Search:
     score: Callable[[Any, dict[str, Any]], float | Score]
     trials: int
     data: Any = field(default=None, repr=False)
-    sampler: str | CMAES | GA | Points | BaseSampler = "cmaes"
+    sampler: str | CMAES | GA | TPE | Points | BaseSampler = "cmaes"
     seed: int = 0
     definition: Mapping[str, Any] = field(default_factory=dict)
     version: int | None = None
@@ -116,8 +117,8 @@ class Search:
             raise ValueError(f"definition must hold only JSON values: {error}.") from None
 
     @property
-    def method(self) -> str | CMAES | GA | Points | BaseSampler:
-        """The sampler, with "cmaes" and "ga" replaced by their default settings."""
+    def method(self) -> str | CMAES | GA | TPE | Points | BaseSampler:
+        """The sampler, with a name replaced by its default settings if it has any."""
         return _NAMED_SAMPLERS[self.sampler] if isinstance(self.sampler, str) else self.sampler
 
     @cached_property

@@ -11,7 +11,7 @@ import pytest
 from optuna.distributions import FloatDistribution, IntDistribution
 from runner.problems import SAMPLERS, SPACE, calls, essence, make_search, run
 
-from studies import CMAES, GA, GASampler, Points, Score, Search
+from studies import CMAES, GA, TPE, GASampler, Points, Score, Search
 from studies._search.samplers._cmaes import CmaesIsland
 from studies._search.samplers._coordinates import Axis, Coordinates
 from studies._search.samplers._ga import selection_chances
@@ -267,3 +267,22 @@ def test_a_bad_search_is_refused_before_anything_is_stored(make, message, tmp_pa
     with pytest.raises(ValueError, match=message):
         run(make())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("settings", [GA, TPE])
+def test_given_starts_are_the_first_trials_and_steer_the_search(settings):
+    starts = [{"a": k / 10, "b": 0.3, "c": 7.0} for k in range(10)]  # more than a batch of TPE
+    search = Search("starts", space=CUBE, score=sphere, trials=40, sampler=settings(starts=starts))
+    trials = run(search).trials
+    assert [trial.params for trial in trials[:10]] == [start | {"c": 1.0} for start in starts]
+    assert {trial.island for trial in trials} == {0}
+    exact = replace(search, sampler=settings(starts=[dict.fromkeys(CUBE, 0.3)]))
+    later = [[t.value for t in run(one).trials[20:]] for one in (exact, search)]
+    assert np.median(later[0]) < np.median(later[1])
+
+
+@pytest.mark.parametrize(("name", "settings"), [("ga", GA), ("tpe", TPE)])
+def test_without_starts_a_study_keeps_its_name(name, settings):
+    search = Search("starts", space=CUBE, score=sphere, trials=1, sampler=name)
+    assert replace(search, sampler=settings()).study_name == search.study_name
+    assert not {"starts", "first"} & search.record["sampler"].keys()

@@ -15,9 +15,9 @@ from ._coordinates import CHROMOSOME, Coordinates
 from ._ga import GaIsland
 from ._island import Island
 from ._optuna import OptunaIsland, TpeIsland
-from ._settings import CMAES, GA, Points
+from ._settings import CMAES, GA, TPE, Points
 
-Sampler = str | CMAES | GA | Points | BaseSampler
+Sampler = str | CMAES | GA | TPE | Points | BaseSampler
 _TPE_BATCH = 8
 
 
@@ -31,11 +31,12 @@ def check_sampler(method: Sampler, space: Mapping[str, BaseDistribution], genes:
             )
     if not isinstance(method, Sampler):
         raise ValueError(
-            f"sampler is {method!r}; give a name, CMAES(), GA(), Points() or an Optuna sampler."
+            f"sampler is {method!r}; give a name, CMAES(), GA(), TPE(), Points() "
+            "or an Optuna sampler."
         )
     if genes and CHROMOSOME in space:
         raise ValueError(f"With genes, the name {CHROMOSOME!r} is taken; rename that parameter.")
-    if genes and (method == "tpe" or isinstance(method, BaseSampler)):
+    if genes and isinstance(method, TPE | BaseSampler):
         raise ValueError("This sampler cannot search a chromosome; choose ga, cmaes or random.")
 
 
@@ -44,8 +45,11 @@ def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
     if isinstance(method, BaseSampler):
         name = type(method).__name__.removesuffix("Sampler").lower()
         return {"name": name, "state": code_fingerprint(method), "batch": batch or 1}
-    if method == "tpe":
-        return {"name": method, "batch": batch or _TPE_BATCH}
+    if isinstance(method, TPE):
+        return {"name": "tpe", "batch": batch or _TPE_BATCH} | _first_trials(method)
+    if isinstance(method, GA):
+        settings = {name: value for name, value in vars(method).items() if name != "starts"}
+        return {"name": "ga", **_plain(settings)} | _first_trials(method)
     if isinstance(method, str):
         return {"name": method}
     if isinstance(method, Points):
@@ -64,6 +68,11 @@ def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
         "elites": method.elites,
     }
     return _plain({"name": "ga", **found, **breeding})
+
+
+def _first_trials(method: GA | TPE) -> dict[str, Any]:
+    """Not called "starts", which in a stored record are islands."""
+    return {"first": _plain(method.starts)} if len(method.starts) else {}
 
 
 def _plain(value: Any) -> Any:
@@ -85,6 +94,6 @@ def make_islands(method: Sampler, space: Coordinates, seed: int, batch: int | No
         return [GaIsland(space, method, seed)]
     if isinstance(method, BaseSampler):
         return [OptunaIsland(space, method, batch or 1)]
-    if method == "tpe":
-        return [TpeIsland(space, seed, batch or _TPE_BATCH)]
+    if isinstance(method, TPE):
+        return [TpeIsland(space, method, seed, batch or _TPE_BATCH)]
     return [RandomIsland(space, seed)]

@@ -3,7 +3,6 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -155,12 +154,15 @@ class GaIsland(Island):
     def __init__(self, space: Coordinates, settings: GA, seed: int) -> None:
         self.size = settings.population
         self._space = space
-        self._sampler = GASampler(seed=seed, **asdict(settings))
+        self._starts = [space.complete(start) for start in settings.starts[: self.size]]
+        self._sampler = GASampler(seed=seed)
+        self._sampler.settings = settings
         self._parents: Sequence[Scored] = ()
 
     def ask(self, generation: int) -> list[Params]:
         numbers = range(generation * self.size, (generation + 1) * self.size)
-        return self._sampler.breed(self._space, self._parents, numbers)
+        given = self._starts if generation == 0 else []
+        return [*given, *self._sampler.breed(self._space, self._parents, numbers[len(given) :])]
 
     def tell(self, results: Sequence[Scored]) -> None:
         self._parents = results

@@ -10,6 +10,7 @@ from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
 from ._coordinates import Coordinates, Params
 from ._island import Island, Scored
+from ._settings import TPE
 
 
 @contextmanager
@@ -65,14 +66,15 @@ class OptunaIsland(Island):
 class TpeIsland(OptunaIsland):
     """TPE, seeded afresh for each batch, so that it has no state but the history."""
 
-    def __init__(self, space: Coordinates, seed: int, size: int) -> None:
+    def __init__(self, space: Coordinates, settings: TPE, seed: int, size: int) -> None:
         super().__init__(space, RandomSampler(), size)
-        self._seed = seed
+        self._seed, self._starts = seed, [space.complete(start) for start in settings.starts]
 
     def ask(self, generation: int) -> list[Params]:
         seed = int(np.random.default_rng([self._seed, generation]).integers(2**31))
         self._study.sampler = TPESampler(seed=seed)
-        return super().ask(generation)
+        given = self._starts[generation * self.size :][: self.size]
+        return [*given, *super().ask(generation)[len(given) :]]
 
     def replay(self, generation: int, results: Sequence[Scored]) -> None:
         distributions = self._space.distributions

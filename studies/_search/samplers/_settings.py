@@ -66,6 +66,8 @@ class GA:
         step: The standard deviation of that change: as it stands for a gene, and as a fraction
             of the range for a parameter. A categorical parameter is drawn afresh.
         elites: How many of the best pass unchanged into the next generation.
+        starts: The first members of the first generation, completed as CMA-ES's starts are. The
+            other members are random.
     """
 
     population: int = 20
@@ -75,6 +77,7 @@ class GA:
     mutation: float = 0.3
     step: float = 0.1
     elites: int = 1
+    starts: Sequence[Mapping[str, Any]] = ()
 
     def __post_init__(self) -> None:
         check_count("elites", self.elites, 0)
@@ -86,6 +89,17 @@ class GA:
         for name, chance in {"crossover": self.crossover, "mutation": self.mutation}.items():
             if not 0 <= chance <= 1:
                 raise ValueError(f"{name} is {chance!r}; give a chance from 0 to 1.")
+
+
+@dataclass(frozen=True)
+class TPE:
+    """Settings for Optuna's `TPESampler`.
+
+    Attributes:
+        starts: The first trials, completed as CMA-ES's starts are.
+    """
+
+    starts: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
