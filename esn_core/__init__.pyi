@@ -3,6 +3,8 @@ from ._compiled import compiled as compiled
 from ._encoding import encoded_reservoir as encoded_reservoir
 from ._envelope import Envelope as Envelope
 from ._estimator import ESN as ESN
+from ._export._export import Export as Export
+from ._export._export import export as export
 from ._file import to_bytes as to_bytes
 from ._file import write_atomically as write_atomically
 from ._form import GeneralForm as GeneralForm

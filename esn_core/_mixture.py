@@ -60,6 +60,12 @@ class Mixture(Frozen):
     def n_inputs(self) -> int:
         return len(self.scaling.centre) - self.n_outputs
 
+    @cached_property
+    def column_names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The inputs' and outputs' names. Those of a model fitted on arrays are numbers from 1."""
+        numbers = tuple(str(k + 1) for k in range(self.n_inputs + self.n_outputs))
+        return self.inputs or numbers[: self.n_inputs], self.outputs or numbers[self.n_inputs :]
+
     @property
     def n_weights(self) -> int:
         """The weights, learned or random, that a step multiplies by."""

@@ -9,7 +9,7 @@ import numpy as np
 from ._frozen import Frozen
 from ._types import Array
 
-_LARGEST = 200.0  # of a warped value, so that the square of its sinh is finite
+LARGEST = 200.0  # of a warped value, so that the square of its sinh is finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Scaling(Frozen):
         if not self.warps:
             return warped
         knee = self.knee[-warped.shape[-1] :]
-        return np.where(knee > 0, knee * np.sinh(warped.clip(-_LARGEST, _LARGEST)), warped)
+        return np.where(knee > 0, knee * np.sinh(warped.clip(-LARGEST, LARGEST)), warped)
 
 
 def _warp(values: Array, knee: Array) -> Array:

@@ -13,6 +13,7 @@ from ._options import public_command
 COMMANDS = (
     "fit",
     "predict",
+    "export",
     "run",
     "compare",
     "sweep",
