@@ -14,8 +14,9 @@ def made_up_inputs(model: Mixture, rows: int, longest: int, rng: np.random.Gener
     scaling, inputs = model.scaling, np.empty((rows, model.n_inputs))
     for k in range(model.n_inputs):
         reach = np.sqrt(3) * scaling.spread[k]  # of a uniform distribution with that spread
-        ends = np.clip(scaling.centre[k] + [-reach, reach], scaling.low[k], scaling.high[k])
+        low = max(scaling.centre[k] - reach, scaling.low[k])
+        high = min(scaling.centre[k] + reach, scaling.high[k])
         changes = np.cumsum(rng.integers(1, longest, rows, endpoint=True))
-        levels = rng.uniform(*ends, rows)
+        levels = rng.uniform(low, high, rows)
         inputs[:, k] = levels[np.searchsorted(changes, np.arange(rows), side="right")]
     return inputs

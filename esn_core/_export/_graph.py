@@ -92,11 +92,11 @@ class Graph:
         arguments = list(itertools.islice(self._names, n_arguments))
         results = [self("Identity", value) for value in function(*arguments)]
         nodes, self._nodes = self._nodes, outer
-        ends = (
+        takes, gives = (
             [helper.make_tensor_value_info(name, TensorProto.DOUBLE, [None]) for name in names]
             for names in (arguments, results)
         )
-        return helper.make_graph(nodes, next(self._names), *ends)
+        return helper.make_graph(nodes, next(self._names), takes, gives)
 
     def _add(
         self, operator: str, operands: Sequence[Any], count: int, attributes: dict[str, Any]
