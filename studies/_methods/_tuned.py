@@ -1,6 +1,7 @@
 """The `tuned` protocol: the best model that we can make."""
 
 from dataclasses import replace
+from typing import Any
 
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
@@ -30,7 +31,7 @@ def tuned(setup: Setup, choices: Choices) -> Method:
     space = with_more_starts(default_space(folds, survey), folds, choices.seed)
     space = space.changed(choices.set, choices.range)
     objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
-    sampler = {
+    sampler: Any = {
         "cmaes": CMAES(population=POPULATION, step=0.15, starts=space.starts),
         "ga": GA(starts=space.starts),
         "tpe": TPE(starts=space.starts),

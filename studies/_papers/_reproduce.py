@@ -19,7 +19,9 @@ from ._step import Step
 _TITLE = "Two papers on tuning echo state networks, rerun"
 _ABOUT = (
     "Published figures stand beside ours. “paper” is each paper's method as published, and "
-    "“tuned” is the default of esn-studies. Every table is also a CSV file in this page's folder."
+    "“tuned” is our own search for echo state networks, without the trained networks that "
+    "`esn fit` adds. “fitness=…” is another reading of what a paper minimises. "
+    "Every table is also a CSV file in this page's folder."
 )
 _REDUCED = (
     "This is a quick run: its budgets are reduced, so it shows that everything works, and its "
@@ -69,10 +71,10 @@ def reproduce(
         done.append((step.cost, time.monotonic() - began))
         for caption, table in sections[-1].tables.items():
             processes.write_table(flattened(table), folder / _file_name(caption, names))
-        text = [_REDUCED] * quick + [_ABOUT]
+        text = [_REDUCED, _ABOUT] if quick else [_ABOUT]
         if missing := [later.title for later in steps[number:]]:
             text.append(f"Unfinished; the same command carries on with: {'; '.join(missing)}.")
-        title = _TITLE + " with reduced budgets" * quick
+        title = f"{_TITLE} with reduced budgets" if quick else _TITLE
         write_page(page, title, [Section("About", text), *sections, origin])
     return page
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from esn_core import Model, Record, Settings, Training, TrainingSet
-from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, VALID_TIME, Forecasts
-from studies._papers.evoesn.experiments._lorenz import CASE
+from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, ONE_RUN, VALID_TIME, Forecasts
+from studies._papers.evoesn.experiments._lorenz import SERIES as LORENZ
 from studies._search._fingerprint import fingerprint
 
 SERIES = 3 * np.sin(np.arange(6000) * math.pi / 10)[:, None]
@@ -35,6 +35,8 @@ class Drifting:
 def test_an_error_that_grows_at_the_lyapunov_rate_gives_the_closed_forms(first):
     found = {k: v["x"] for k, v in FORECASTS.metrics(Drifting(first), ("x",)).items()}
     assert found[NRMSE84] == pytest.approx(math.log10(first * math.exp(0.84) / SPREAD))
+    mean_square = first**2 * np.exp(2 * EXPONENT * np.arange(1, 85)).mean()
+    assert found[ONE_RUN] == pytest.approx(math.log10(mean_square / SPREAD**2))
     assert found[ERROR600] == pytest.approx(math.log10(first * math.exp(6)))
     assert found[VALID_TIME] == pytest.approx(math.log(0.4 * SPREAD / first), abs=EXPONENT)
 
@@ -72,9 +74,9 @@ def test_a_diverging_model_has_no_late_error_but_keeps_its_valid_time():
 
 
 def test_a_search_sees_no_unseen_row():
-    task, other = CASE.task(0), CASE.task(0)
+    task, other = LORENZ.task(0), LORENZ.task(0)
     other.tables[0][11_000:] = 0.0
-    problems = [CASE.problem(one, CASE.paper, 0) for one in (task, other)]
-    assert fingerprint(problems[0]) == fingerprint(problems[1])
-    np.testing.assert_array_equal(problems[0].selection.table, task.tables[0][5000:11_000])
+    objectives = [LORENZ.objective(one, LORENZ.paper, 0) for one in (task, other)]
+    assert fingerprint(objectives[0]) == fingerprint(objectives[1])
+    np.testing.assert_array_equal(objectives[0].selection.table, task.tables[0][5000:11_000])
     np.testing.assert_array_equal(task.forecasts(-2).table, task.tables[0][10_000:])

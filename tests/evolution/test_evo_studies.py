@@ -14,7 +14,7 @@ from studies._cli import main
 from studies._methods.evolution import _tables
 from studies._methods.reservoirs._objective import Candidate
 from studies._papers.evoesn import _page as _evoesn
-from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, VALID_TIME
+from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, ONE_RUN, VALID_TIME
 
 SMALL = {"n_units": 40, "in_degree": 5, "ridge": 1e-6}
 FLAGS = ["--set", "n_units=40", "--set", "in_degree=5", "--workers", "1"]
@@ -50,6 +50,19 @@ def test_run_prints_the_scores_and_saves_the_model_that_has_them(capsys):
     ]
     expected = math.log10(np.sqrt(np.mean(np.square(errors))) / series.std())
     assert summary["unseen"][NRMSE84]["x"] == pytest.approx(expected, abs=0.02)
+
+
+def test_the_authors_fitness_is_a_study_of_its_own_with_both_measures(runner):
+    ours, theirs = (
+        run(runner, "paper", trials=30, set=SMALL | given).summary
+        for given in ({}, {"fitness": "authors"})
+    )
+    assert ours["best_score"] == pytest.approx(ours["selection"][NRMSE84]["x"])
+    assert theirs["best_score"] == pytest.approx(theirs["selection"][ONE_RUN]["x"])
+    assert theirs["best_score"] <= ours["selection"][ONE_RUN]["x"]  # of the same 30 chromosomes
+    assert theirs["selection"][NRMSE84]["x"] >= ours["best_score"]
+    with pytest.raises(ValueError, match="no fitness 'selection'; choose nrmse84 or authors"):
+        run(runner, "paper", set={"fitness": "selection"})
 
 
 def test_the_papers_ga_improves_keeps_its_elite_and_resumes_exactly(runner):
@@ -149,11 +162,11 @@ def test_the_reproduction_sets_our_figures_beside_the_published(runner, monkeypa
     monkeypatch.setattr(_evoesn, "Choices", Tiny)
     lorenz, mackey_glass, controls = (step.make(runner) for step in _evoesn.steps(quick=True))
     table = lorenz.tables["evo-lorenz: log10 NRMSE84"]
-    assert table["C"].tolist() == [50, 100, 150] * 2
-    assert table["published"].tolist() == [-3.4666, -3.6014, -4.1379] * 2
+    assert table["C"].tolist() == [50, 100, 150] * 3
+    assert table["published"].tolist() == [-3.4666, -3.6014, -4.1379] * 3
     assert table["unseen"].dtype == float
     by_method = controls.tables["evo-lorenz: log10 NRMSE84 by method"]
     evolved = by_method[by_method["method"] == "EvoESN"]["unseen"].tolist()
-    assert evolved == table[table["C"] == 150]["unseen"].tolist()
+    assert evolved == table[table["C"] == 150]["unseen"].tolist()[::2]
     assert "reduced" in lorenz.text[0]
     assert [line.y0 for line in mackey_glass.figures[0].layout.shapes] == [-4.2, -5.1, -2.7]

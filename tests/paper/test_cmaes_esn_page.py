@@ -1,9 +1,11 @@
 import numpy as np
 
 import studies
+from studies._methods import _compare
+from studies._papers.cmaes_esn import _page
 from studies._papers.cmaes_esn._figures import predictions_figure
 from studies._papers.cmaes_esn._page import Rerun, steps
-from studies._papers.cmaes_esn._tables import tables
+from studies._papers.cmaes_esn._tables import HELD_OUT, tables
 
 
 def test_tables_and_figures_show_each_protocols_own_results():
@@ -29,3 +31,17 @@ def test_tables_and_figures_show_each_protocols_own_results():
 
 def test_a_quick_run_keeps_to_the_papers_three_cases():
     assert [len(steps(quick=quick)) for quick in (True, False)] == [3, 4]
+
+
+def test_the_held_out_fitness_has_a_column_for_the_two_optimisers(monkeypatch):
+    monkeypatch.setattr(_page, "_QUICK_TRIALS", {"paper": 8, "tuned": 2})
+    monkeypatch.setattr(_compare, "unavailable", lambda name: name == "lstm" and "It is slow.")
+    with studies.Runner(workers=1, progress=False) as runner:
+        compared = Rerun(runner, quick=True, seeds=1).compared("conic-tank")
+    errors, costs = (table.set_index("method") for table in tables(compared).values())
+    assert errors[HELD_OUT].dropna().to_dict() == {
+        label: compared[HELD_OUT].errors(method, "level")[0]
+        for method, label in (("cmaes", "CMA-ES"), ("ga", "GA"))
+    }
+    assert costs.loc["CMA-ES", f"{HELD_OUT} evaluations"] == 8
+    assert compared[HELD_OUT].studies["fnn"] == compared["paper"].studies["fnn"]

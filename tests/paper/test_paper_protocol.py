@@ -11,8 +11,8 @@ from studies._api._catalogue import experiment_named
 from studies._cli import main
 from studies._evaluation._task import UNSEEN
 from studies._methods._setup import Setup
-from studies._papers.cmaes_esn._case import Case, choose_ridge
-from studies._papers.cmaes_esn._fitness import SELECTION, train_fitness
+from studies._papers.cmaes_esn._case_study import CaseStudy, choose_ridge
+from studies._papers.cmaes_esn._objective import SELECTION, train_score
 
 SMALL = {"n_units": (20, 60)}
 POINT = {"n_units": 40, "leak_rate": 0.4, "spectral_radius": 0.7}
@@ -30,8 +30,8 @@ def declared(runner, name, **choices):
 
 
 def test_fitness_is_the_training_mse_of_the_published_equations(runner):
-    problem = declared(runner, "conic-tank", set={"ridge": 0.01}).search.data
-    member = problem.fit(POINT).members[0]
+    objective = declared(runner, "conic-tank", set={"ridge": 0.01}).search.data
+    member = objective.fit(POINT).members[0]
     table = experiment_named("conic-tank").setup(0).task.tables[0][:740]
     u, y = ((table - table.mean(axis=0)) / table.std(axis=0)).T
     recurrent = member.gain * member.reservoir.dense()
@@ -52,7 +52,7 @@ def test_fitness_is_the_training_mse_of_the_published_equations(runner):
         x = advance(x, t, run[-1])
         run.append(readout @ x)
     expected = np.mean((run[1:] - y[100:]) ** 2)
-    assert 10 ** train_fitness(problem, POINT).value == pytest.approx(expected, rel=1e-3)
+    assert 10 ** train_score(objective, POINT).value == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -68,21 +68,21 @@ def test_splits_are_the_published_ones_and_share_their_unseen_rows_with_tuned(ru
 
 
 def test_penicillin_is_scaled_to_the_training_range_and_has_no_feedback(runner):
-    problem = declared(runner, "penicillin").search.data
-    scaled = np.concatenate(problem.train.data.tables)
+    objective = declared(runner, "penicillin").search.data
+    scaled = np.concatenate(objective.train.data.tables)
     assert np.abs(scaled).max() == pytest.approx(1)
     assert scaled[:, -2:].min(axis=0) == pytest.approx([-1, -1])
-    assert problem.fit(POINT).members[0].taps[:, 0].max() < 5
+    assert objective.fit(POINT).members[0].taps[:, 0].max() < 5
 
 
 def test_fitness_and_ridge_depend_on_the_training_rows_alone():
-    case, setup = Case(selection=1 / 3), experiment_named("conic-tank").setup(0)
+    case, setup = CaseStudy(selection=1 / 3), experiment_named("conic-tank").setup(0)
     [batch] = setup.task.dataset.batches
     outputs = np.where(np.arange(2220)[:, None] < 740, batch.outputs, 3 * batch.outputs[::-1])
     dataset = replace(setup.task.dataset, batches=(replace(batch, outputs=outputs),))
     changed = Setup(setup.name, replace(setup.task, dataset=dataset), setup.survey)
     before, after = (
-        train_fitness(case.problem(case.split(one).task, 0), POINT) for one in (setup, changed)
+        train_score(case.objective(case.split(one).task, 0), POINT) for one in (setup, changed)
     )
     assert before.value == after.value
     assert before.metrics != after.metrics
@@ -158,3 +158,20 @@ def test_the_unoptimised_network_is_that_of_section_4_3_1(runner):
     assert np.count_nonzero(member.reservoir.dense()) / 400**2 == pytest.approx(0.1)
     assert found.standing("drawn", "biomass").published == 0.2499
     assert found.standing("drawn", "biomass").evaluations == 1
+
+
+def test_the_fitness_can_be_put_on_the_selection_rows(runner):
+    def compared(**given):
+        choices = Choices(trials=14, range={"n_units": (100, 120)}, set=given)
+        methods = ["cmaes", "random"]
+        return studies.compare(
+            runner, "conic-tank", methods=methods, seeds=1, protocol="paper", choices=choices
+        ).studies
+
+    literal, held_out = compared(), compared(fitness="selection")
+    assert literal["random"] == held_out["random"]
+    for studied, same in ((literal, False), (held_out, True)):
+        trials = runner.storage.outcome(studied["cmaes"][0]).trials
+        assert all(trial.value == trial.metrics[SELECTION] for trial in trials) is same
+    with pytest.raises(ValueError, match="no fitness 'unseen'; choose train or selection"):
+        compared(fitness="unseen")

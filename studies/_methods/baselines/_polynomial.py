@@ -67,7 +67,7 @@ def _products(n_signals: int, params: Mapping[str, Any]) -> Indices:
     Where there are more than `products` of a kind, those of the latest signals are taken. Each
     degree has an equal share, and passes on what it does not use.
     """
-    places = {(signal,): 1 + signal for signal in range(n_signals)}
+    places: dict[tuple[int, ...], int] = {(signal,): 1 + signal for signal in range(n_signals)}
     products: list[tuple[int, int]] = []
 
     def add(factors: tuple[int, ...]) -> None:
@@ -208,7 +208,8 @@ class PolynomialFit:
         ridges[0] = 0.0
         weights = np.zeros((self._data.n_outputs, size))
         for output, pattern in enumerate(self._data.patterns):
-            gram = sum(one for part, one in self._grams[pattern].items() if part != without)
+            grams = [one for part, one in self._grams[pattern].items() if part != without]
+            gram = np.sum(grams, axis=0)
             gram[range(size), range(size)] += ridges
             weights[output] = forward_regression(
                 gram[:size, :size], gram[size + output, :size], linear, self._params["kept"]
@@ -223,7 +224,7 @@ def forward_regression(gram: Array, moments: Array, forced: int, most: int) -> A
     done as a pivoted Cholesky factorisation of XᵀX. `moments` is Xᵀy. Other terms weigh nothing.
     """
     size = len(gram)
-    factor, chosen = np.zeros((min(forced + most, size), size)), []
+    factor, chosen = np.zeros((min(forced + most, size), size)), list[int]()
     left, unexplained, floor = gram.diagonal().copy(), moments.copy(), _ROUNDING * gram.diagonal()
     explained = []
     for step in range(len(factor)):

@@ -9,10 +9,12 @@ from studies._methods._experiment import Experiment, Protocol, Published, tuned_
 from studies._methods._method import Method
 from studies._methods.baselines._fitting import Design
 from studies._methods.baselines._neural import Point, neural_study, with_long_training
+from studies._papers._fitness import take_fitness
 from studies._search._runner import Runner
 
-from ._case import Case
+from ._case_study import CaseStudy
 from ._networks import drawn, searched, unoptimised
+from ._objective import READINGS
 
 _SIZES = {"fnn": (2, 5, 10, 20), "lstm": (10, 30)}
 
@@ -21,7 +23,7 @@ def case_study(
     name: str,
     description: str,
     task: Callable[[int], Task],
-    case: Case,
+    case: CaseStudy,
     published: Mapping[str, Published],
 ) -> Experiment:
     """Declare an experiment that compares, under `paper`, what the paper did for such a case."""
@@ -43,9 +45,10 @@ def case_study(
 
 
 def _neural(
-    case: Case, kind: str, runner: Runner, experiment: Experiment, choices: Choices
+    case: CaseStudy, kind: str, runner: Runner, experiment: Experiment, choices: Choices
 ) -> Method:
     """The inputs of Eq 34 to 39, with only the size and the training's length left to choose."""
+    _, choices = take_fitness(choices, READINGS)  # it is chosen on the selection rows anyway
     if choices.set or choices.range or choices.coefficients:
         raise ValueError(
             f"The paper's {kind} takes no --set, --range or --coefficients; "

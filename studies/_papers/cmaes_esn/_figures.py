@@ -11,7 +11,7 @@ from studies._reports._plot import GREY, INK, Plot, colour
 from studies._reports._prediction_plot import with_unit
 from studies._results._result import StoredResult
 
-from ._fitness import SELECTION, SELECTION_DIVERGED
+from ._objective import SELECTION, SELECTION_DIVERGED
 
 
 def sweep_figure(found: Sweep, title: str) -> Figure:
@@ -42,7 +42,8 @@ def predictions_figure(results: Mapping[str, StoredResult], title: str) -> Figur
         plot.line(2 * output, "measured", x, measured, INK, width=2.5)
         for index, (label, result) in enumerate(results.items()):
             predicted = result.predictions["predicted"][:, output]
-            label += " (diverged)" * result.summary.diverged
+            if result.summary.diverged:
+                label += " (diverged)"
             plot.line(2 * output, label, x, predicted, colour(index))
             plot.line(2 * output + 1, label, x, predicted - measured, colour(index))
     return plot.figure()

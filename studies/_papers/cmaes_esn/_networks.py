@@ -13,14 +13,24 @@ from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._space import Space
 from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._papers._fitness import FITNESS, take_fitness
 from studies._results._summary import Details
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 from studies._search.samplers._settings import CMAES, GA
 
-from ._case import Case, choose_ridge
-from ._fitness import DIVERGED, NETWORK, SELECTION, TRAIN, Problem, selection_error, train_fitness
+from ._case_study import CaseStudy, choose_ridge
+from ._objective import (
+    DIVERGED,
+    NETWORK,
+    READINGS,
+    SELECTION,
+    TRAIN,
+    PaperObjective,
+    selection_score,
+    train_score,
+)
 
 GENERATIONS, PATIENCE, DRAWS = 500, 40, 50
 _CMAES = CMAES(population=7, step=0.2, restart=False)
@@ -34,7 +44,7 @@ _SEARCHES: dict[str, tuple[Any, int, int]] = {
 _UNOPTIMISED = {"n_units": 400, "leak_rate": 0.9, "spectral_radius": 0.9, "in_degree": 40}
 
 
-def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+def searched(case: CaseStudy, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
     """Steps 1 to 5 of section 2.3, by CMA-ES or the GA; or the best of 50 random networks."""
     name = choices.sampler_name
     if name not in _SEARCHES:
@@ -42,25 +52,29 @@ def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choice
     if choices.coefficients is not None:
         raise ValueError("This paper evolves no weights; omit --coefficients, or --protocol paper.")
     sampler, population, budget = _SEARCHES[name]
+    fitness, choices = take_fitness(choices, READINGS)
+    if name == "random":  # drawn networks are chosen on the selection rows under either reading
+        fitness = "selection"
     whole = experiment.setup(choices.seed)
     setup = case.split(whole)
     ridge = choose_ridge(case, whole, choices.seed)
     shared = {"ridge": ridge, "in_degree": NETWORK.in_degree, "bias_scale": NETWORK.bias_scale}
     space = Space(case.ranges, shared).changed(choices.set, choices.range)
-    problem = case.problem(setup.task, choices.seed)
-    problem = replace(problem, base=replace(problem.base, **space.fixed))
+    objective = case.objective(setup.task, choices.seed)
+    objective = replace(objective, base=replace(objective.base, **space.fixed))
+    fixed = {**space.fixed, FITNESS: fitness}
     search = Search(
         f"{setup.name}-paper",
         space=space.ranges,
-        score=selection_error if name == "random" else train_fitness,
-        data=problem,
+        score=train_score if fitness == "train" else selection_score,
+        data=objective,
         trials=min(choices.trials or budget, budget),
         sampler=sampler,
         seed=choices.seed,
-        definition=setup.definition("paper", space.fixed),
+        definition=setup.definition("paper", fixed),
         data_id=setup.data_id,
         version=EVALUATION_VERSION,
-        metric=SELECTION if name == "random" else TRAIN,
+        metric=TRAIN if fitness == "train" else SELECTION,
         patience=PATIENCE if name == "cmaes" else None,
         penalty=DIVERGED,
     )
@@ -68,7 +82,7 @@ def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choice
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
         last = outcome.trials[-population:]
         chosen = min(last, key=lambda trial: (trial.metrics[SELECTION], trial.loss))
-        model = _with_intervals(problem, problem.fit(chosen.params))
+        model = _with_intervals(objective, objective.fit(chosen.params))
         model = replace(model, inputs=setup.task.dataset.inputs, outputs=setup.task.dataset.outputs)
         details = Details(selection_score=chosen.metrics[SELECTION])
         return Fitted(model, model, details, best_params={**space.fixed, **chosen.params})
@@ -76,12 +90,14 @@ def searched(case: Case, runner: Runner, experiment: Experiment, choices: Choice
     return Method(name, "paper", setup, search, finish, space.fixed)
 
 
-def unoptimised(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+def unoptimised(
+    case: CaseStudy, runner: Runner, experiment: Experiment, choices: Choices
+) -> Method:
     """The network of section 4.3.1. Its density of 0.1 is 40 links a unit."""
     return _single(case, runner, experiment, choices, "fixed", _UNOPTIMISED)
 
 
-def drawn(case: Case, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+def drawn(case: CaseStudy, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
     """The second unoptimised network of Table 6: one random point of the space."""
     size, leak, radius = np.random.default_rng(choices.seed).random(3).tolist()
     n_units = case.least_units + int(size * (1001 - case.least_units))
@@ -90,7 +106,7 @@ def drawn(case: Case, runner: Runner, experiment: Experiment, choices: Choices) 
 
 
 def _single(
-    case: Case,
+    case: CaseStudy,
     runner: Runner,
     experiment: Experiment,
     choices: Choices,
@@ -105,9 +121,9 @@ def _single(
     return replace(method, name=name, search=search)
 
 
-def _with_intervals(problem: Problem, model: Model) -> Model:
+def _with_intervals(objective: PaperObjective, model: Model) -> Model:
     """Add intervals from the errors on the selection rows, unless the model diverges there."""
-    predictions = problem.selection.predictions_by(model)
+    predictions = objective.selection.predictions_by(model)
     if predictions is None:
         return model
-    return with_intervals(model, problem.selection, [predictions], model.shares)
+    return with_intervals(model, objective.selection, [predictions], model.shares)

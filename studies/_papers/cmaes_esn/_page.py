@@ -1,6 +1,6 @@
 """The CMA-ES-ESN paper, doi:10.1016/j.compchemeng.2020.106730: its three case studies, rerun."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from plotly.graph_objects import Figure
 from studies._methods._choices import Choices
 from studies._methods._experiment import declared_in
 from studies._methods._sweep import sweep
+from studies._papers._fitness import FITNESS
 from studies._papers._step import Step, compare_and_explain
 from studies._reports._figures import convergence, histogram, parameter_means, scores
 from studies._reports._section import Section
@@ -18,7 +19,7 @@ from studies._results._result import StoredResult, outcome_of
 from studies._search._runner import Runner
 
 from ._figures import inputs_figure, predictions_figure, sweep_figure
-from ._tables import LABELS, ByProtocol, tables
+from ._tables import HELD_OUT, LABELS, ByProtocol, tables
 
 EXPERIMENTS = declared_in(__package__)
 _NEURAL = ("lstm", "fnn")
@@ -38,21 +39,27 @@ class Rerun:
         return Choices(trials=_QUICK_TRIALS[protocol] if self.quick else None)
 
     def compared(self, name: str) -> dict[str, Comparison]:
-        """By protocol, the paper's methods with the linear model and the mean."""
-        experiment = EXPERIMENTS[name]
+        """The paper's methods under both its readings and under `tuned`, with our baselines."""
+        experiment, found = EXPERIMENTS[name], {}
         methods = experiment.default_methods["paper"]
-        tuned = [method for method in (*methods, "fixed") if method != "drawn"]
-        found = {"paper": self._compare(name, "paper", methods)} if experiment.published else {}
-        return found | {"tuned": self._compare(name, "tuned", tuned)}
+        if experiment.published:
+            found["paper"] = self._compare(name, "paper", methods, {})
+            theirs = [method for method in methods if method in experiment.published]
+            found[HELD_OUT] = self._compare(name, "paper", theirs, {FITNESS: "selection"})
+        tuned = [method for method in (*methods, "fixed", "polynomial") if method != "drawn"]
+        return found | {"tuned": self._compare(name, "tuned", tuned, {})}
 
-    def _compare(self, name: str, protocol: str, methods: Sequence[str]) -> Comparison:
+    def _compare(
+        self, name: str, protocol: str, methods: Sequence[str], given: Mapping[str, str]
+    ) -> Comparison:
         run = partial(
             compare_and_explain, self.runner, EXPERIMENTS[name], seeds=self.seeds, protocol=protocol
         )
+        choices = replace(self.choices(protocol), set=given)
         if not self.quick:
-            return run(methods=methods)
+            return run(methods=methods, choices=choices)
         rest = [method for method in methods if method not in _NEURAL]
-        searches = run(methods=rest, choices=self.choices(protocol))
+        searches = run(methods=rest, choices=choices)
         neural = [method for method in methods if method in _NEURAL]
         others = run(methods=neural, choices=Choices(trials=_QUICK_NEURAL_TRIALS))
         return replace(
@@ -145,8 +152,7 @@ def _section(
         f"{EXPERIMENTS[name].description}. Errors are medians over {seeds} "
         f"seed{'s' * (seeds > 1)}, in free runs of {horizon} rows. Our seconds are summed over "
         "workers; the published ones are from the authors' laptop."
-        + " Predictions are those of seed 0."
-        * bool(figures),
+        + (" Predictions are those of seed 0." if figures else ""),
         *(f"Under {key}, {line}" for key, one in compared.items() for line in one.verdict),
         *dict.fromkeys(note for one in compared.values() for note in one.notes),
     ]
@@ -155,9 +161,9 @@ def _section(
 
 # Title, experiment, figures, and the seconds for a seed: at full budgets, and at reduced ones.
 _PARTS = (
-    ("Mackey-Glass", "mackey-glass", _mackey_glass, 160, 35),
-    ("Conic tank", "conic-tank", _conic_tank, 70, 25),
-    ("Penicillin", "penicillin", _penicillin, 150, 40),
+    ("Mackey-Glass", "mackey-glass", _mackey_glass, 210, 40),
+    ("Conic tank", "conic-tank", _conic_tank, 90, 28),
+    ("Penicillin", "penicillin", _penicillin, 210, 48),
     ("Penicillin with varied recipes", "penicillin-varied", None, 70, None),  # not in the paper
 )
 

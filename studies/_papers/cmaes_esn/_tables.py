@@ -14,17 +14,20 @@ LABELS = {
     "drawn": "Unoptimised ESN 2",
     "lstm": "LSTM",
     "fnn": "FNN",
+    "polynomial": "Polynomial NARX",
     "linear": "Linear ARX",
     "mean": "Mean",
 }
-ByProtocol = Mapping[str, Comparison]
+_RIVALS = ("lstm", "fnn", "polynomial", "linear", "mean")
+HELD_OUT = "paper with fitness=selection"
+ByProtocol = Mapping[str, Comparison]  # by "paper", HELD_OUT and "tuned"
 
 
 def tables(compared: ByProtocol) -> dict[str, pd.DataFrame]:
     """An experiment's tables by caption, numbered as in the paper."""
     name = compared["tuned"].experiment
     if name == "penicillin":
-        plain, optimised = ("fixed", "lstm", "fnn", "linear", "mean"), ("cmaes", "ga", "fixed")
+        plain, optimised = ("fixed", *_RIVALS), ("cmaes", "ga", "fixed")
         return {
             "Table 4: penicillin, unseen MSE without optimisation": _errors(compared, plain),
             "Table 6: penicillin, unseen MSE": _errors(compared, (*optimised, "drawn", "mean")),
@@ -38,8 +41,11 @@ def tables(compared: ByProtocol) -> dict[str, pd.DataFrame]:
 
 
 def _standings(compared: ByProtocol, method: str, output: str) -> dict[str, Standing]:
-    found = compared.items()
-    return {key: one.standing(method, output) for key, one in found if method in one.methods}
+    return {
+        key: one.standing(method, output)
+        for key, one in compared.items()
+        if method in one.methods and (key != HELD_OUT or method in ("cmaes", "ga"))
+    }
 
 
 def _errors(compared: ByProtocol, methods: Sequence[str]) -> pd.DataFrame:
@@ -51,8 +57,10 @@ def _errors(compared: ByProtocol, methods: Sequence[str]) -> pd.DataFrame:
                 row |= {"method": LABELS[method], "published": one.published, protocol: one.median}
                 if len(compared[protocol].methods[method]) > 1:
                     row[f"{protocol} range"] = f"{one.low:.2g} to {one.high:.2g}"
-            rows += [row] * ("method" in row)
-    return _frame(rows, ["output", "method", "published", *compared, "paper range", "tuned range"])
+            if "method" in row:
+                rows.append(row)
+    ranges = [f"{protocol} range" for protocol in compared]
+    return _frame(rows, ["output", "method", "published", *compared, *ranges])
 
 
 def _costs(compared: ByProtocol) -> pd.DataFrame:
@@ -63,7 +71,8 @@ def _costs(compared: ByProtocol) -> pd.DataFrame:
             row |= {"method": LABELS[method], "published seconds": one.published_seconds}
             row[f"{protocol} seconds"] = round(one.seconds, 1)
             row[f"{protocol} evaluations"] = round(one.evaluations)
-        rows += [row] * bool(row)
+        if row:
+            rows.append(row)
     ours = [f"{protocol} {unit}" for unit in ("seconds", "evaluations") for protocol in compared]
     return _frame(rows, ["method", "published seconds", *ours])
 

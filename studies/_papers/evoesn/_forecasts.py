@@ -12,6 +12,7 @@ from studies._evaluation._runs import Predictor
 from studies._evaluation._task import UNSEEN, Task
 
 NRMSE84, ERROR600, VALID_TIME = "log10_nrmse84", "log10_error600", "valid_lyapunov_times"
+ONE_RUN = "log10_nmse_one_run"
 WARMUP, HORIZON, LONG_HORIZON = 1000, 84, 600
 _SPACING = 100  # rows of the series for each starting point
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -36,6 +37,11 @@ class Forecasts:
         """log10 of the RMS error at free step 84 over the series' standard deviation."""
         errors = self._errors(predictor, self._starts(HORIZON), HORIZON)[:, -1]
         return math.log10(np.sqrt(np.mean(errors**2)) / self.table.std() + 1e-300)
+
+    def log_nmse_one_run(self, predictor: Predictor) -> float:
+        """log10 of the first run's MSE over steps 1 to 84, over the series' variance."""
+        errors = self._errors(predictor, np.array([WARMUP]), HORIZON)
+        return math.log10(np.mean(errors**2) / self.table.var() + 1e-300)
 
     def log_instability(self, predictor: Predictor) -> float:
         """The log10 NRMSE84 from which the error at step 600 would have grown, in a few runs.
@@ -64,9 +70,10 @@ class Forecasts:
         return math.nan if np.isnan(errors).any() else float(steps * self.lyapunov_exponent)
 
     def metrics(self, predictor: Predictor, outputs: tuple[str, ...]) -> dict[str, Any]:
-        """All three by output name, with None where a run diverged."""
+        """All four by output name, with None where a run diverged."""
         found = {
             NRMSE84: self.log_nrmse84(predictor),
+            ONE_RUN: self.log_nmse_one_run(predictor),
             ERROR600: self.log_error600(predictor),
             VALID_TIME: self.valid_time(predictor),
         }

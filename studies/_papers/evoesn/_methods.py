@@ -1,5 +1,6 @@
 """The studies of an EvoESN experiment: evolution, its controls and its baselines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,27 +16,49 @@ from studies._methods._space import Space
 from studies._methods.evolution._objective import scalars
 from studies._methods.evolution._settings import NOT_KEPT, PAPER_GA, TUNED_GA
 from studies._methods.reservoirs._objective import EVALUATION_VERSION
+from studies._papers._fitness import FITNESS, take_fitness
 from studies._results._summary import Details, Evolution
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 from studies._search.samplers._settings import CMAES
 
-from ._case import Case
 from ._forecasts import unlimited
-from ._objective import Problem, forecast_score
+from ._objective import ForecastObjective, authors_score, forecast_score
+from ._series import ChaoticSeries
 
 PAPER_TRIALS = 30 * 30
 COMMITTEE, REFINEMENTS = 4, 1
 _PENALTY = 2.0
+# By the name that `--set fitness=` takes: what the search minimises, and its label.
+_READINGS = {
+    "nrmse84": (forecast_score, "log10 NRMSE84"),
+    "authors": (authors_score, "log10 NMSE of one run"),
+}
+
+
+def declare(
+    step: Callable[["Studies", Runner, Experiment, Choices], Method],
+    series: ChaoticSeries,
+    protocol: str,
+    runner: Runner,
+    experiment: Experiment,
+    choices: Choices,
+) -> Method:
+    """Call a public method of `Studies`. Only under `paper` can the fitness be chosen."""
+    if protocol != "paper":
+        return step(Studies(series, protocol), runner, experiment, choices)
+    fitness, choices = take_fitness(choices, list(_READINGS))
+    return step(Studies(series, protocol, fitness), runner, experiment, choices)
 
 
 @dataclass(frozen=True)
 class Studies:
-    """Declares the studies of a case under a protocol. Each public method is a `Protocol`."""
+    """Declares the studies of a series under a protocol."""
 
-    case: Case
+    series: ChaoticSeries
     protocol: str
+    fitness: str = "nrmse84"
 
     def evolved(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
         """EvoESN: a search over chromosomes, by the GA unless another sampler is chosen."""
@@ -44,7 +67,7 @@ class Studies:
         samplers = {"ga": ga, "cmaes": CMAES(ga.population), "random": "random"}
         if name not in samplers:
             raise ValueError(f"{name} cannot search a chromosome; choose ga, cmaes or random.")
-        genes = choices.coefficients or self.case.coefficients
+        genes = choices.coefficients or self.series.coefficients
         _check_length(genes, self._space(choices))
         search = {"genes": genes, "sampler": samplers[name], "trials": self._trials(choices)}
         return self._after_tuning(runner, experiment, choices, name, f"c{genes}", **search)
@@ -59,9 +82,9 @@ class Studies:
 
     def scalar(self, runner: Runner, experiment: Experiment, choices: Choices) -> Method:
         """Scalar parameters alone, tuned with all the trials that `evolved` has."""
-        space, trials = self.case.tuned, self._trials(choices)
+        space, trials = self.series.tuned, self._trials(choices)
         if self.protocol == "paper":  # the authors' network, from their values on
-            given = self.case.paper.fixed
+            given = self.series.paper.fixed
             fixed = {name: value for name, value in given.items() if name not in space.ranges}
             space = Space(space.ranges, fixed, [{name: given[name] for name in space.ranges}])
         else:
@@ -69,25 +92,25 @@ class Studies:
         return self._tuning(experiment, choices, space.changed(choices.set, choices.range), trials)
 
     def _space(self, choices: Choices) -> Space:
-        space = self.case.paper if self.protocol == "paper" else self.case.tuned
+        space = self.series.paper if self.protocol == "paper" else self.series.tuned
         return space.changed(choices.set, choices.range)
 
     def _trials(self, choices: Choices) -> int:
         if self.protocol == "paper":
             return min(choices.trials or PAPER_TRIALS, PAPER_TRIALS)
-        return choices.trials or self.case.trials[1]
+        return choices.trials or self.series.trials[1]
 
     def _tuning_trials(self, choices: Choices) -> int:
         """Never above the default, so that a larger --trials extends the evolution."""
-        return min(choices.trials or self.case.trials[0], self.case.trials[0])
+        return min(choices.trials or self.series.trials[0], self.series.trials[0])
 
     def _tuning(
         self, experiment: Experiment, choices: Choices, space: Space, trials: int
     ) -> Method:
         setup = experiment.setup(choices.seed)
-        problem = self.case.problem(setup.task, space, choices.seed)
+        objective = self.series.objective(setup.task, space, choices.seed)
         sampler = CMAES(population=10, step=0.08, starts=space.starts)
-        search = self._search(setup, "scalar", problem, space, sampler=sampler, trials=trials)
+        search = self._search(setup, "scalar", objective, space, sampler=sampler, trials=trials)
         return self._method("scalar", setup, search, space)
 
     def _after_tuning(
@@ -114,24 +137,25 @@ class Studies:
         if name == "refined":
             refinements = space.fixed["refinements"] or REFINEMENTS
             space = replace(space, fixed={**space.fixed, "refinements": refinements})
-        problem = self.case.problem(setup.task, space, choices.seed)
-        problem = replace(problem, members=COMMITTEE if name == "refined" else 1)
-        search = self._search(setup, label, problem, space, **options)
+        objective = self.series.objective(setup.task, space, choices.seed)
+        objective = replace(objective, members=COMMITTEE if name == "refined" else 1)
+        search = self._search(setup, label, objective, space, **options)
         return self._method(name, setup, search, space, earlier)
 
     def _search(
-        self, setup: Setup, label: str, problem: Problem, space: Space, **options: Any
+        self, setup: Setup, label: str, objective: ForecastObjective, space: Space, **options: Any
     ) -> Search:
+        score, metric = _READINGS[self.fitness]
         return Search(
             f"{setup.name}-{self.protocol}-{label}",
             space=space.ranges,
-            score=forecast_score,
-            data=replace(problem, guarded=self.protocol == "tuned"),
-            seed=problem.base.seed,
-            definition=setup.definition(self.protocol, space.fixed),
+            score=score,
+            data=replace(objective, guarded=self.protocol == "tuned"),
+            seed=objective.base.seed,
+            definition=setup.definition(self.protocol, {**space.fixed, FITNESS: self.fitness}),
             data_id=setup.data_id,
             version=EVALUATION_VERSION,
-            metric="log10 NRMSE84",
+            metric=metric,
             penalty=_PENALTY,
             **options,
         )
@@ -140,7 +164,7 @@ class Studies:
         self, name: str, setup: Setup, search: Search, space: Space, earlier: Outcome | None = None
     ) -> Method:
         def finish(runner: Runner, outcome: Outcome) -> Fitted:
-            problem, best, notes = search.data, outcome.ranked[0], []
+            objective, best, notes = search.data, outcome.ranked[0], []
             evolution = None
             if search.genes:
                 rival = earlier.ranked[0] if earlier else None
@@ -148,8 +172,8 @@ class Studies:
                 evolution = Evolution(coefficients=search.genes, kept=kept)
                 if rival is not None and not kept:
                     best, notes = rival, [NOT_KEPT]
-            model = _with_intervals(setup, problem.fit(best.params))
-            selection = problem.selection.metrics(model, setup.task.dataset.outputs)
+            model = _with_intervals(setup, objective.fit(best.params))
+            selection = objective.selection.metrics(model, setup.task.dataset.outputs)
             details = Details(selection=selection, evolution=evolution)
             return Fitted(model, model, details, notes, {**space.fixed, **scalars(best.params)})
 

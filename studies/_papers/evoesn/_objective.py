@@ -14,7 +14,7 @@ from ._forecasts import Forecasts
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ForecastObjective:
     """The train and selection rows of a chaotic series, and the settings that networks share.
 
     Attributes:
@@ -37,8 +37,15 @@ class Problem:
         return Model.of(member, self.train.scaling)
 
 
-def forecast_score(problem: Problem, params: Mapping[str, Any]) -> float:
+def forecast_score(objective: ForecastObjective, params: Mapping[str, Any]) -> float:
     """log10 NRMSE84 on the selection starting points."""
-    model, selection = problem.fit(params), problem.selection
+    model, selection = objective.fit(params), objective.selection
     error = selection.log_nrmse84(model)
-    return float(np.maximum(error, selection.log_instability(model))) if problem.guarded else error
+    return (
+        float(np.maximum(error, selection.log_instability(model))) if objective.guarded else error
+    )
+
+
+def authors_score(objective: ForecastObjective, params: Mapping[str, Any]) -> float:
+    """What the authors' later code minimises: one run from the end of the training rows."""
+    return objective.selection.log_nmse_one_run(objective.fit(params))

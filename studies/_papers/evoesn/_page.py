@@ -10,6 +10,7 @@ import pandas as pd
 
 from studies._methods._choices import Choices
 from studies._methods._experiment import declared_in
+from studies._papers._fitness import FITNESS
 from studies._papers._step import Step, compare_and_explain
 from studies._reports._figures import convergence
 from studies._reports._section import Section
@@ -18,11 +19,13 @@ from studies._results._result import outcome_of
 from studies._results._summary import Summary
 from studies._search._runner import Runner
 
-from ._forecasts import ERROR600, NRMSE84, VALID_TIME
+from ._forecasts import ERROR600, NRMSE84, ONE_RUN, VALID_TIME
 
 EXPERIMENTS = declared_in(__package__)
 LORENZ, MACKEY_GLASS = "evo-lorenz", "evo-mackey-glass"
 PROTOCOLS = ("paper", "tuned")
+AUTHORS = "paper with fitness=authors"
+_READINGS = ("paper", AUTHORS, "tuned")
 # By experiment, metric and chromosome length. The paper gives Mackey-Glass only as a plot.
 PUBLISHED: dict[str, dict[str, dict[int, float]]] = {
     LORENZ: {
@@ -34,6 +37,7 @@ PUBLISHED: dict[str, dict[str, dict[int, float]]] = {
 _LENGTHS = {LORENZ: (50, 100, 150), MACKEY_GLASS: (500,)}
 _METRICS = {
     NRMSE84: "log10 NRMSE84",
+    ONE_RUN: "log10 NMSE of one run over steps 1 to 84",
     ERROR600: "log10 absolute error at step 600",
     VALID_TIME: "valid prediction time in Lyapunov times",
 }
@@ -51,8 +55,10 @@ _LINES = {
     "Evolino (unconfirmed)": -2.7,
 }
 _SPLITS = (
-    "Selection starting points gave the fitness, as the test data did in the paper, so those are "
-    "the figures to set beside the published ones. Nothing was chosen on the unseen ones."
+    "Selection rows gave the fitness, as the test data did in the paper. Nothing was chosen on the "
+    "unseen ones. Our NRMSE84 is the error at step 84 of 50 or more runs. The authors' later code "
+    "averages one run over steps 1 to 84 and takes no root, so halve that figure to get an NRMSE. "
+    "The paper does not say which of these its own figures are."
 )
 Summaries = Sequence[Summary]
 
@@ -79,7 +85,10 @@ class Budget:
         length: int | None = None,
     ) -> Comparison:
         """Run or resume these methods, with the experiment's own chromosome length by default."""
-        choices = Choices(trials=self.trials.get(protocol), coefficients=length)
+        given = {}
+        if protocol == AUTHORS:
+            protocol, given = "paper", {FITNESS: "authors"}
+        choices = Choices(trials=self.trials.get(protocol), coefficients=length, set=given)
         found = compare_and_explain(
             runner,
             EXPERIMENTS[experiment],
@@ -103,9 +112,9 @@ class Budget:
 
 def steps(*, quick: bool, seeds: int | None = None) -> list[Step]:
     """The paper's results, by default over three seeds, or one if `quick`."""
-    budget, costs = Budget(seeds or 3, {}), (250, 150, 550)
+    budget, costs = Budget(seeds or 3, {}), (400, 240, 550)
     if quick:
-        budget, costs = Budget(seeds or 1, {"paper": 40, "tuned": 25}, ("fixed",)), (25, 20, 35)
+        budget, costs = Budget(seeds or 1, {"paper": 40, "tuned": 25}, ("fixed",)), (32, 25, 35)
     return [
         Step(title, cost * budget.seeds, partial(make, title, budget))
         for (title, make), cost in zip(SECTIONS.items(), costs, strict=True)
@@ -119,8 +128,8 @@ def _table_1(title: str, budget: Budget, runner: Runner) -> Section:
 def _mackey_glass(title: str, budget: Budget, runner: Runner) -> Section:
     found = _evolved(budget, runner, MACKEY_GLASS)
     outcomes = {
-        protocol: [outcome_of(runner.storage, one) for one in runs]
-        for protocol, runs in found[500].items()
+        protocol: [outcome_of(runner.storage, one) for one in found[500][protocol]]
+        for protocol in PROTOCOLS
     }
     figure = convergence(
         outcomes,
@@ -142,10 +151,10 @@ def _controls(title: str, budget: Budget, runner: Runner) -> Section:
         found = {p: budget.compare(runner, experiment, p, compared[p]) for p in PROTOCOLS}
         rows = [
             {"protocol": protocol, "method": _METHODS[method]}
-            | cells(runs, NRMSE84)
+            | cells(results, NRMSE84)
             | {"evaluations": round(comparison.standing(method, "x").evaluations)}
             for protocol, comparison in found.items()
-            for method, runs in comparison.summaries.items()
+            for method, results in comparison.summaries.items()
         ]
         tables[f"{experiment}: {_METRICS[NRMSE84]} by method"] = pd.DataFrame(rows)
         text += [
@@ -169,7 +178,7 @@ def _evolved(budget: Budget, runner: Runner, experiment: str) -> dict[int, dict[
     return {
         length: {
             protocol: budget.compare(runner, experiment, protocol, length=length).summaries["ga"]
-            for protocol in PROTOCOLS
+            for protocol in _READINGS
         }
         for length in _LENGTHS[experiment]
     }
@@ -181,26 +190,26 @@ def _tables(found: dict[int, dict[str, Summaries]], experiment: str) -> dict[str
             {"protocol": protocol, "C": length}
             | {"published": PUBLISHED[experiment].get(metric, {}).get(length)}
             | cells(protocols[protocol], metric)
-            for protocol in PROTOCOLS
+            for protocol in _READINGS
             for length, protocols in found.items()
         ).dropna(axis=1, how="all")
         for metric, label in _METRICS.items()
     }
 
 
-def scores(runs: Summaries, split: str, metric: str) -> list[float]:
+def scores(results: Summaries, split: str, metric: str) -> list[float]:
     """A score for each seed. That of a diverged run is the worst that there can be."""
     worst = 0.0 if metric == VALID_TIME else math.inf
-    found = [one.unseen.further if split == "unseen" else one.selection or {} for one in runs]
+    found = [one.unseen.further if split == "unseen" else one.selection or {} for one in results]
     return [worst if (value := one[metric]["x"]) is None else value for one in found]
 
 
-def cells(runs: Summaries, metric: str) -> dict[str, float]:
+def cells(results: Summaries, metric: str) -> dict[str, float]:
     """By split, the median over the seeds, and their range."""
     digits = 1 if metric == VALID_TIME else 2
     row: dict[str, float] = {}
     for split in ("selection", "unseen"):
-        values = scores(runs, split, metric)
+        values = scores(results, split, metric)
         row[split] = median(values)
         if len(values) > 1:
             row |= {f"{split} low": min(values), f"{split} high": max(values)}

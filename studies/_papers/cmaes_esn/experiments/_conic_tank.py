@@ -3,7 +3,7 @@
 import processes
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Published
-from studies._papers.cmaes_esn._case import Case
+from studies._papers.cmaes_esn._case_study import CaseStudy
 from studies._papers.cmaes_esn._declaration import case_study
 
 _TABLE_3 = {
@@ -19,7 +19,7 @@ DECLARED = (
         "conic-tank",
         "Simulate the level in a conic tank from its noisy inflow",
         lambda seed: Task(processes.simulate("conic-tank", seed=seed), Plan(unseen=1 / 3)),
-        Case(selection=1 / 3),
+        CaseStudy(selection=1 / 3),
         _TABLE_3,
     ),
 )

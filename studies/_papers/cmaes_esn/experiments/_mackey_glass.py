@@ -3,7 +3,7 @@
 import processes
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Published
-from studies._papers.cmaes_esn._case import Case
+from studies._papers.cmaes_esn._case_study import CaseStudy
 from studies._papers.cmaes_esn._declaration import case_study
 
 _PLAN = Plan(unseen=1 / 3, selection=1 / 3, single_unseen_run=True)
@@ -20,7 +20,7 @@ DECLARED = (
         "mackey-glass",
         "Forecast 1000 steps of the chaotic Mackey-Glass series",
         lambda seed: Task(processes.simulate("mackey-glass", seed=seed), _PLAN),
-        Case(selection=1 / 3, ridge=1e-16, lstm_lags=2),  # γ = 1e-8, squared as in Eq 12
+        CaseStudy(selection=1 / 3, ridge=1e-16, lstm_lags=2),  # γ = 1e-8, squared as in Eq 12
         _TABLE_2,
     ),
 )

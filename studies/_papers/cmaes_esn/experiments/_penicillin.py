@@ -3,10 +3,10 @@
 import processes
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Published
-from studies._papers.cmaes_esn._case import Case
+from studies._papers.cmaes_esn._case_study import CaseStudy
 from studies._papers.cmaes_esn._declaration import case_study
 
-_CASE = Case(selection=0.1, scaling="range", least_units=100, feedback=False)
+_CASE = CaseStudy(selection=0.1, scaling="range", least_units=100, feedback=False)
 _TABLES_4_6_7 = {
     "cmaes": Published({"penicillin": 0.05548, "biomass": 0.005841}, 1270),
     "ga": Published({"penicillin": 0.1247, "biomass": 0.0176}, 2312),

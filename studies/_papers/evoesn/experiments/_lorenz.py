@@ -5,8 +5,8 @@ from optuna.distributions import FloatDistribution
 from esn_core import Settings
 from studies._methods._experiment import Published
 from studies._methods._space import Space
-from studies._papers.evoesn._case import Case
 from studies._papers.evoesn._declaration import evolution_study
+from studies._papers.evoesn._series import ChaoticSeries
 
 _PAPER = {
     "n_units": 500,
@@ -30,7 +30,7 @@ _TUNED = Space(
     {"n_units": 500, "in_degree": 10, "bias_scale": 0.0, "noise": 0.0, "refinements": 0},
     [{"leak_rate": 0.6, "spectral_radius": 0.6, "feedback_scale": 9.0, "ridge": 1e-24}],
 )
-CASE = Case(
+SERIES = ChaoticSeries(
     process="lorenz",
     train_rows=6000,
     centre=0.0,
@@ -46,7 +46,7 @@ DECLARED = (
     evolution_study(
         "evo-lorenz",
         "Evolve a reservoir that forecasts the x coordinate of the Lorenz system",
-        CASE,
+        SERIES,
         {"ga": Published({"x": -4.1379})},
     ),
 )

@@ -5,8 +5,8 @@ from optuna.distributions import FloatDistribution
 from esn_core import Settings
 from studies._methods._experiment import Published
 from studies._methods._space import Space
-from studies._papers.evoesn._case import Case
 from studies._papers.evoesn._declaration import evolution_study
+from studies._papers.evoesn._series import ChaoticSeries
 
 _PAPER = {
     "n_units": 1000,
@@ -33,7 +33,7 @@ _TUNED = Space(
     {"n_units": 1200, "in_degree": 10, "noise": 0.0, "refinements": 0},
     [_START | {"ridge": 1e-19, "smoothing": 6.0}],
 )
-CASE = Case(
+SERIES = ChaoticSeries(
     process="mackey-glass",
     train_rows=3000,
     centre=1.0,
@@ -49,7 +49,7 @@ DECLARED = (
     evolution_study(
         "evo-mackey-glass",
         "Evolve a reservoir that forecasts the Mackey-Glass series",
-        CASE,
+        SERIES,
         {"fixed": Published({"x": -4.2})},
     ),
 )

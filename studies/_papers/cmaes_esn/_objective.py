@@ -14,13 +14,15 @@ from studies._search._declaration import Score
 # Eq 4 and 5: weights uniform in ±0.5, and a readout from the states alone. The bias is in Eq 1 but
 # not in Eq 5. Without it the network is an odd function, which none of the three processes is.
 NETWORK = Settings(input_scale=0.5, feedback_scale=0.5, bias_scale=0.5, intercept=False)
+# Eq 21 puts the fitness on the training rows, but section 4.3.2 gives a held-out error that name.
+READINGS = ("train", "selection")
 TRAIN, SELECTION = "log10 train MSE", "log10 selection MSE"
 SELECTION_DIVERGED = "diverged on selection"
 DIVERGED = 3.0  # above any run that stays within the model's limits
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class PaperObjective:
     """The rows that networks are fitted on and chosen on, and the settings that they share.
 
     Attributes:
@@ -52,15 +54,15 @@ def log_mse(folds: Folds, model: Model) -> Score:
     return Score(error, diverged=predictions is None)
 
 
-def train_fitness(problem: Problem, params: Mapping[str, Any]) -> Score:
-    """The fitness of CMA-ES and the GA. The selection error is only recorded."""
-    model = problem.fit(params)
-    return _with_selection(log_mse(problem.train, model), log_mse(problem.selection, model))
+def train_score(objective: PaperObjective, params: Mapping[str, Any]) -> Score:
+    """The error of Eq 21. The selection error is only recorded."""
+    model = objective.fit(params)
+    return _with_selection(log_mse(objective.train, model), log_mse(objective.selection, model))
 
 
-def selection_error(problem: Problem, params: Mapping[str, Any]) -> Score:
-    """The score of networks that are drawn or given, and not searched for."""
-    error = log_mse(problem.selection, problem.fit(params))
+def selection_score(objective: PaperObjective, params: Mapping[str, Any]) -> Score:
+    """The error on the rows that the paper calls testing data."""
+    error = log_mse(objective.selection, objective.fit(params))
     return _with_selection(error, error)
 
 

@@ -16,7 +16,7 @@ from studies._methods._setup import Setup
 from studies._methods._space import Range
 from studies._methods.reservoirs._defaults import search_rows
 
-from ._fitness import NETWORK, Problem, scaled_mse
+from ._objective import NETWORK, PaperObjective, scaled_mse
 
 WARMUP = 100  # section 3.1; a batch process has none, as it begins at rest
 _RIDGES = tuple(10.0**power for power in range(2, -11, -2))
@@ -24,7 +24,7 @@ _AS_GOOD = 1.01  # of the least error; among such ridges the largest is the safe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class CaseStudy:
     """The settings of one case study.
 
     Attributes:
@@ -55,7 +55,7 @@ class Case:
         plan = replace(setup.task.plan, selection=self.selection)
         return replace(setup, task=replace(setup.task, plan=plan, dead_time=WARMUP))
 
-    def problem(self, task: Task, seed: int) -> Problem:
+    def objective(self, task: Task, seed: int) -> PaperObjective:
         """What networks are evaluated on, for a task that `split` gave."""
         folds = task.folds()
         train = [
@@ -70,7 +70,7 @@ class Case:
             begin, end = max(record.stretches[-1][0], 1), len(record.table)
             runs.append(ScoredRuns(index, np.array([begin]), end - begin, end, None))
         selection = folds.with_runs(lambda run: run.whole(use_measured=False))
-        return Problem(
+        return PaperObjective(
             Folds(train, task.n_inputs, {0: runs}, task.kind, scaling),
             replace(selection, scaling=scaling),
             replace(NETWORK, output_lags=int(self.feedback), seed=seed),
@@ -78,16 +78,16 @@ class Case:
 
 
 @lru_cache(maxsize=16)
-def choose_ridge(case: Case, setup: Setup, seed: int) -> float:
+def choose_ridge(case: CaseStudy, setup: Setup, seed: int) -> float:
     """Steps 2 and 3 of section 2.3: cross-validate the network in the middle of the space."""
     if case.ridge is not None:
         return case.ridge
     task = case.split(setup).task
-    problem = case.problem(task, seed)
+    objective = case.objective(task, seed)
     only_train = replace(task, plan=Plan(unseen=task.plan.unseen + case.selection))
-    folds = replace(only_train.folds(search_rows(only_train)), scaling=problem.train.scaling)
+    folds = replace(only_train.folds(search_rows(only_train)), scaling=objective.train.scaling)
     middle = replace(
-        problem.base, n_units=(case.least_units + 1000) // 2, leak_rate=0.5, spectral_radius=0.75
+        objective.base, n_units=(case.least_units + 1000) // 2, leak_rate=0.5, spectral_radius=0.75
     )
 
     def error(ridge: float) -> float:

@@ -10,13 +10,13 @@ from studies._evaluation._task import Plan, Task
 from studies._methods._space import Space
 
 from ._forecasts import HORIZON, WARMUP, ChaoticTask
-from ._objective import Problem
+from ._objective import ForecastObjective
 
 SELECTION_ROWS, UNSEEN_ROWS = 5000, 10_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Case:
+class ChaoticSeries:
     """What the two experiments differ in.
 
     Attributes:
@@ -51,7 +51,7 @@ class Case:
             lyapunov_exponent=exponent,
         )
 
-    def problem(self, task: Task, space: Space, seed: int) -> Problem:
+    def objective(self, task: Task, space: Space, seed: int) -> ForecastObjective:
         """What a search sees of the task, which is none of its unseen rows."""
         assert isinstance(task, ChaoticTask)
         table = task.tables[0][: self.train_rows]
@@ -60,4 +60,4 @@ class Case:
             *np.array([[self.centre], [self.spread], table.min(0), table.max(0), [0]])
         )
         base = replace(self.structure, seed=seed, **space.fixed)
-        return Problem(TrainingSet([record], 0, scaling), task.forecasts(1), base)
+        return ForecastObjective(TrainingSet([record], 0, scaling), task.forecasts(1), base)
