@@ -2,10 +2,9 @@
 
 import warnings
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
-import resdag
-import torch
 
 import processes
 from esn_core import ESN
@@ -49,9 +48,12 @@ def with_reservoirpy(y, units, links, seed):
     return np.array(outputs)
 
 
-@torch.no_grad()
 def with_resdag(y, units, links, seed):
     """In its default single precision, and with sparse weights where they are faster."""
+    import resdag
+    import torch
+
+    torch.set_grad_enabled(False)
     series = torch.tensor(y, dtype=torch.float32)[None]
     network = resdag.models.classic_esn(
         units,
@@ -70,6 +72,7 @@ def with_resdag(y, units, links, seed):
 
 
 PEERS = {"rclib": with_rclib, "reservoirpy": with_reservoirpy, "resdag": with_resdag}
+PEERS = {name: job for name, job in PEERS.items() if find_spec(name)}  # resdag needs PyTorch
 
 
 def main():
@@ -103,7 +106,9 @@ def main():
             accuracy,
         )
     mean = np.exp(np.log(ratios).mean())
-    print(f"\nGeometric mean {mean:.2f} (target 3), least {min(ratios):.2f} (target 2).")
+    print(f"\nGeometric mean {mean:.2f} (target 4.5).")
+    small = [ratio for ratio, shape in zip(ratios, SHAPES, strict=True) if shape[0] < 2000]
+    print(f"Least under 2000 units {min(small):.2f} (target 3).")
     ours_error, *peers = np.mean(errors, axis=0)
     verdict = "as accurate" if ours_error <= min(peers) + 0.15 else "LESS ACCURATE"
     against = ", ".join(f"{error:.2f}" for error in peers)

@@ -15,6 +15,7 @@ from ._feedback import Loop, find_loops
 from ._folds import Folds
 from ._horizon import natural_horizon
 from ._kind import Kind
+from ._magnitudes import check_magnitudes
 from ._runs import Predictor, ScoredRuns
 
 MIN_ROWS, MIN_MEASURED, MAX_INPUTS, MAX_OUTPUTS = 50, 10, 500, 100
@@ -71,6 +72,7 @@ class Task:
             )
         if (rows := sum(map(len, self.dataset.batches))) < MIN_ROWS:
             raise ValueError(f"Too few rows: there are {rows}, and tuning needs {MIN_ROWS}.")
+        check_magnitudes(self.dataset.inputs + self.dataset.outputs, self.tables)
         fitted = np.concatenate([r.table[r.parts != UNFITTED] for r in self.records()])
         counts = (~np.isnan(fitted[:, self.n_inputs :])).sum(axis=0)
         if counts.min() < MIN_MEASURED:

@@ -64,3 +64,13 @@ def test_the_other_samplers_begin_where_cmaes_does(runner, sampler):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("factor", [1e160, 1e-160])
+@pytest.mark.parametrize("column", ["inflow", "level"])
+def test_a_column_whose_squares_are_out_of_range_is_named(column, factor):
+    table = log()
+    table[column] *= factor
+    with pytest.raises(ValueError, match=f"'{column}' reaches a size of .* change its unit"):
+        studies.tune(table, inputs="inflow", outputs="level", workers=1)
