@@ -4,6 +4,7 @@ from ._simulators._catalogue import PROCESSES as PROCESSES
 from ._simulators._catalogue import simulate as simulate
 from ._simulators._frame import to_frame as to_frame
 from ._simulators._process import Process as Process
+from ._tables._advice import as_flags as as_flags
 from ._tables._format import TableFormat as TableFormat
 from ._tables._future import continue_time as continue_time
 from ._tables._options import ReadOptions as ReadOptions

@@ -1,6 +1,7 @@
 """A table as it was saved, and what its cells look like."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -9,21 +10,33 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# What historians, loggers and spreadsheets write where they have no measurement.
-MARKERS = frozenset(
+# What programs write in place of an empty cell.
+BLANKS = frozenset(("", "-", "--", "---", "–", "—", ".", "nan", "-nan", "nat", "null", "none")) | {
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "#n/a",
+    "#na",
+    "#nv",
+}
+# Those, and what historians, loggers and spreadsheets write where a measurement failed.
+MARKERS = BLANKS | frozenset(
     (  # noqa: SIM905
-        "|-|--|---|–|—|?|.|nan|-nan|na|n/a|n.a.|<na>|nat|null|none|missing|no data|nodata|inf|-inf"
-        "|+inf|infinity|-infinity|bad|bad input|bad value|bad data|bad quality|error|err|invalid"
-        "|i/o timeout|comm fail|calc failed|scan off|shutdown|intf shut|pt created|no sample"
-        "|no result|not connect|configure|out of serv|over range|under range|offline|#n/a|#na|#nv"
-        "|#value!|#wert!|#div/0!|#num!|#ref!|#name?|#null!|1.#qnan|-1.#ind|1.#inf|-1.#inf"
+        "?|missing|no data|nodata|inf|-inf|+inf|infinity|-infinity|bad|bad input|bad value|bad data"
+        "|bad quality|error|err|invalid|i/o timeout|comm fail|calc failed|scan off|shutdown"
+        "|intf shut|pt created|no sample|no result|not connect|configure|out of serv|over range"
+        "|under range|offline|#value!|#wert!|#div/0!|#num!|#ref!|#name?|#null!|1.#qnan|-1.#ind"
+        "|1.#inf|-1.#inf"
     ).split("|")
 )
+BAD = np.inf  # a failed measurement, which ends a hold; an empty cell is NaN, and does not
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 NUMBER = re.compile(r"[-+−]?[.,]?\d+(?:[.,'’\xa0\u202f]\d+)*\.?(?:[ed][-+−]?\d+)?", re.IGNORECASE)
 STAMP = re.compile(
     rf"(?:\d{{1,4}}[-./]\d\d?[-./]\d{{1,4}}|\d{{4}}[-/]\d\d|(?:\d\d?[-. ]*)?{MONTH}[- ]\d{{1,4}}"
-    r"(?:,? \d{4})?)?(?:(?:^|,?[ T_]+)\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
+    rf"(?:,? \d{{4}})?|\d\d?[-. ]+{MONTH}|\d\d?[-./]\d\d?\.?(?= +\d+:))?"  # or with no year
+    r"(?:(?:^|,?[ T_]+)\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
     r"(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?)?",
     re.IGNORECASE,
 )
@@ -36,6 +49,8 @@ class Table:
     Attributes:
         source: What messages call it.
         cells: Columns labelled by position, indexed by the row numbers that the user sees.
+        headings: All that stands above a column, from its name down.
+        uncomputed: The first row, as the user sees it, in which a column has a bare formula.
         separator: What parts the cells, if they come from a text file.
         notes: What the user should be told. Each stage of reading adds to it.
     """
@@ -46,11 +61,30 @@ class Table:
     units: dict[int, str] = field(default_factory=dict)
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    headings: dict[int, list[str]] = field(default_factory=dict)
+    uncomputed: dict[int, int] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[int]:
         """The positions of the columns that have a name or a value."""
         return [int(column) for column in self.cells.columns]
+
+    def title(self, columns: Sequence[int]) -> str:
+        """Return the names of some columns, as a user would list them."""
+        return ",".join(self.names[column] for column in columns)
+
+    def alone(self, column: int) -> "Table":
+        """Return a table of just one column, with notes of its own."""
+        cells = self.cells[column].to_frame(0)
+        return Table(self.source, [self.names[column]], cells, separator=self.separator)
+
+    def check_computed(self, columns: Sequence[int]) -> None:
+        """Refuse columns with formulas whose values the workbook does not hold."""
+        for column in sorted(self.uncomputed.keys() & set(columns)):
+            raise ValueError(
+                f"{self.source}, row {self.uncomputed[column]}, column {self.names[column]!r} has "
+                "a formula with no stored value; open the workbook in a spreadsheet, and save it."
+            )
 
     def line(self, row: int | np.integer) -> str:
         """Name the row at a position, as an editor or a spreadsheet numbers it."""
@@ -98,6 +132,12 @@ def trim(text: pa.Array) -> pa.Array:
 def as_text(cells: pd.Series) -> pa.Array:
     """Return a column as trimmed text, with no nulls."""
     return trim(as_raw_text(cells))
+
+
+def distinct(cells: pd.Series) -> tuple[list[str], np.ndarray]:
+    """Return a column's different cells as text, and each row's position among them."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return as_text(pd.Series(values)).to_pylist(), codes
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ._advice import option
+
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MAX_BYTES = 2_000_000_000
@@ -28,9 +30,10 @@ class TableFormat:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal is {self.decimal!r}; give . or ,")
+            raise ValueError(f"{option('decimal', self.decimal)} is no decimal mark; give . or ,")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise ValueError(f"--date-order is {self.date_order!r}; give dmy, mdy or ymd.")
+            given = option("date_order", self.date_order)
+            raise ValueError(f"{given} is no order; give dmy, mdy or ymd.")
 
 
 def check_size(source: str, count: float, limit: int, what: str) -> None:

@@ -33,7 +33,8 @@ def continue_time(
         if last.time is None or step is None:
             future[name] = None
         elif last.time.dtype.kind == "M":
-            future[name] = _as_spelt(_next_dates(last.time, step, steps), example, last.time[-1])
+            dates = _next_dates(last.time, step, steps, dataset.options.weekdays)
+            future[name] = _as_spelt(dates, example, last.time[-1])
         else:
             future[name] = _next_numbers(last.time[-1] + step * np.arange(1, steps + 1), example)
     return future
@@ -52,8 +53,10 @@ def _next_numbers(times: np.ndarray, example: object) -> list:
     return [spell(time).replace(".", "," if "," in example else ".") for time in rounded]
 
 
-def _next_dates(times: np.ndarray, step: float, steps: int) -> pd.DatetimeIndex:
+def _next_dates(times: np.ndarray, step: float, steps: int, weekdays: bool) -> pd.DatetimeIndex:
     last = pd.Timestamp(times[-1])
+    if weekdays:
+        return pd.bdate_range(last + pd.offsets.BDay(), periods=steps, normalize=False)
     if step % MONTH_SECONDS:
         return last + pd.to_timedelta(np.rint(step * 1e6 * np.arange(1, steps + 1)), unit="us")
     months = int(step // MONTH_SECONDS)

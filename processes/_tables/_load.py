@@ -1,8 +1,6 @@
 """Opening a source, whichever of the formats it is in."""
 
-import io
 import os
-import zipfile
 from collections.abc import Set
 from pathlib import Path
 
@@ -11,15 +9,16 @@ import pyarrow as pa
 
 from ._cells import Table, spell
 from ._format import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
-from ._layout import HEAD, find_layout, make_table
-from ._names import clean, key
+from ._matlab import read_matlab
+from ._names import clean
 from ._text import read_text
+from ._workbook import read_workbook
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
 
 def load(
-    source: Source, name: str, wanted: Set[str], options: TableFormat, *, keep_empty: bool
+    source: Source, name: str, wanted: Set[str], options: TableFormat, missing: Set[str]
 ) -> Table:
     """Return a source's table. A file's first bytes tell its format, since suffixes often lie."""
     if isinstance(source, pd.DataFrame):
@@ -34,13 +33,11 @@ def load(
         if raw.startswith(b"PAR1") and b"\0" in raw:
             table = _from_frame(_read_parquet(raw, name), name)
         elif raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            rows = _read_sheet(raw, name, wanted, options.sheet)
-            layout = find_layout([list(map(spell, row)) for row in rows[:HEAD]], wanted)
-            cells = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
-            body = cells.iloc[layout.start :]
-            table = make_table(name, layout, body, separator=None, keep_empty=keep_empty)
+            table = read_workbook(raw, name, wanted, options.sheet, missing)
+        elif b"\0" in raw[:256] and (raw.startswith(b"MATLAB") or path.suffix.lower() == ".mat"):
+            table = _from_frame(read_matlab(raw, name, wanted), name)
         else:
-            table = read_text(raw, name, wanted, options, keep_empty)
+            table = read_text(raw, name, wanted, options, missing)
     if table.cells.empty:
         raise ValueError(f"{name} has no data rows; check that it was saved whole.")
     _check_shape(name, *table.cells.shape)
@@ -72,32 +69,3 @@ def _read_parquet(raw: bytes, name: str) -> pd.DataFrame:
         return file.read().to_pandas()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{name} is a damaged Parquet file ({error}); export it again.") from None
-
-
-def _read_sheet(raw: bytes, name: str, wanted: Set[str], sheet: str | None) -> list[list]:
-    """Return the rows of the sheet that was named, or else of the only one with those columns."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if raw.startswith(b"PK"):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
-            check_size(name, unpacked, MAX_BYTES, "bytes when unpacked")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        chosen = titles = book.sheet_names
-        if sheet is not None:
-            chosen = [title for title in titles if key(title) == key(str(sheet))]
-            chosen = chosen or [title for n, title in enumerate(titles, 1) if str(n) == str(sheet)]
-        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in chosen]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{name} is no readable workbook ({error}); save it as CSV.") from None
-    heads = [found.to_python(nrows=HEAD) for found in sheets]
-    hits = [
-        len(wanted & {key(cell) for row in head for cell in row if isinstance(cell, str)})
-        if head
-        else -1
-        for head in heads
-    ]
-    if not sheets or hits.count(max(hits)) > 1:
-        listed = ", ".join(map(repr, titles))
-        raise ValueError(f"{name} has the sheets {listed}; choose one of them with --sheet.")
-    return sheets[hits.index(max(hits))].to_python(skip_empty_area=False)

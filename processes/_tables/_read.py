@@ -10,15 +10,22 @@ import numpy as np
 import pandas as pd
 
 from .._dataset import Batch, Dataset
+from ._advice import option
+from ._cells import Table
 from ._format import TableFormat
-from ._holes import as_slice
-from ._interpret import Part, Treatment, interpret
+from ._interpret import Part, interpret
 from ._load import Source, load
-from ._names import Request, key
+from ._logs import Log, offered, read_logs
+from ._modes import column_names, indicator_names, indicators
+from ._names import find, key, possible_names, spelling, split
 from ._options import ReadOptions
-from ._reading import Column, Reading
+from ._reading import Reading
+from ._request import NO_TIME, Request
 from ._sampling import check_sample_time
-from ._suspects import suspect_values
+from ._sections import split_sections
+from ._summary import summarise
+from ._tags import Tags, find_tags
+from ._units import check_units
 
 _SOURCE = (str, os.PathLike, pd.DataFrame)
 
@@ -33,17 +40,22 @@ def read(
     missing: str | float | Sequence[str | float] = (),
     exclude: str | Sequence[str] = (),
     resample: str | float | None = None,
+    hold: str | Sequence[str] = (),
+    no_hold: str | Sequence[str] = (),
+    ignore_quality: bool = False,
     optional_outputs: bool = False,
     table_format: TableFormat | None = None,
     like: ReadOptions | None = None,
 ) -> Reading:
-    """Read tables as people save them: delimited or aligned text, workbooks, Parquet, DataFrames.
+    """Read tables as people save them: text, workbooks, Parquet, MATLAB files and DataFrames.
 
     Args:
-        sources: Paths or DataFrames, each at least one batch.
-        inputs: Column names, or lists of them with commas. Case and stray spaces do not matter,
-            and columns without names are numbered from 1.
-        outputs: As ``inputs``.
+        sources: Paths or DataFrames, wide or long (time, tag, value). Each that has every input
+            and output is at least one batch. The others are joined by time.
+        inputs: Names of columns or tags, or lists of them with commas. Case and stray spaces do
+            not matter, and columns without names are numbered from 1. A text input becomes an
+            indicator "NAME=WORD" for each of its words but the first.
+        outputs: As ``inputs``, but always numbers.
         batch: The column that labels batches.
         time: A column of numbers or dates, or "DATE,TIME" for a pair. Left as None, a column that
             plainly is the time is used; "none" takes the rows as they stand.
@@ -51,6 +63,10 @@ def read(
         exclude: Ranges "FROM..TO" to leave out, ends included: times if ``time`` is given, else
             numbers of data rows, from 1 and counting on through the sources.
         resample: The step of a regular grid to put the rows on, such as "5min" or 0.5.
+        hold: Inputs that are logged only when they change, and so keep their value until the
+            next. For an input in neither this nor ``no_hold``, its records decide.
+        no_hold: Inputs whose long holes are outages.
+        ignore_quality: Whether to keep the values that a quality column calls bad.
         optional_outputs: Whether the outputs, ``batch`` and ``time`` may be absent. Each of
             ``outputs`` is then one whole name.
         table_format: Ways out of an ambiguous file.
@@ -66,47 +82,161 @@ def read(
         >>> batch.rows.tolist(), batch.inputs.tolist()
         ([2, 1, 0], [[4.0], [4.0], [6.0]])
     """
-    many = [sources] if isinstance(sources, _SOURCE) else list(sources)
-    like = like or ReadOptions()
-    batch, time = batch or like.batch, time or like.time
-    missing = tuple(dict.fromkeys([*like.missing, *_strings(missing)]))
-    resample = like.resample if resample is None else resample
-    given = {k: v for k, v in vars(table_format or TableFormat()).items() if v is not None}
-    request = Request(_strings(inputs), _strings(outputs), batch, time, optional_outputs)
-    options = replace(like.table_format, **given)
-    treatment = Treatment(_strings(missing), _strings(exclude), resample, options)
-    parts: list[Part] = []
-    for source, (title, name) in zip(many, _name_sources(many), strict=True):
-        table = load(source, title, request.keys(), options, keep_empty="" in treatment.missing)
-        start = 1 + sum(part.length for part in parts)
-        parts.append(interpret(table, name, request, treatment, start))
-    for span in treatment.exclude:
-        if span not in treatment.matched:
-            meaning = "times" if time and parts[0].dataset.time_column else "data row numbers"
-            raise ValueError(f"--exclude {span!r} holds no row; give {meaning}, the earlier first.")
-    dataset = _join(parts)
-    used = ReadOptions(
-        batch=dataset.batch_column,
-        time=time,
-        missing=tuple(treatment.missing),
-        resample=resample,
-        table_format=options,
-        grid=dataset.sample_time,
+    earlier = like or ReadOptions()
+    stated = {k: v for k, v in vars(table_format or TableFormat()).items() if v is not None}
+    options = replace(
+        earlier,
+        batch=batch or earlier.batch,
+        time=time or earlier.time,
+        missing=tuple(dict.fromkeys([*earlier.missing, *_strings(missing)])),
+        resample=earlier.resample if resample is None else resample,
+        ignore_quality=ignore_quality or earlier.ignore_quality,
+        table_format=replace(earlier.table_format, **stated),
     )
-    dataset = replace(dataset, options=used)
+    typed_inputs, typed_outputs = column_names(_strings(inputs), earlier.modes), _strings(outputs)
+    wanted = possible_names([*typed_inputs, *typed_outputs])
+    tables, batch_names = _load_all(sources, wanted, options)
+    names = [name for table, tags in tables for name in offered(table, tags)]
+    whole_inputs = list(split(names, typed_inputs))
+    whole_outputs = [spelling(names, name) for name in typed_outputs]
+    request = Request(
+        inputs=whole_inputs,
+        outputs=whole_outputs if optional_outputs else list(split(names, typed_outputs)),
+        options=_with_holds(options, whole_inputs, _strings(hold), _strings(no_hold)),
+        exclude=_strings(exclude),
+        optional_outputs=optional_outputs,
+        time_is_optional=optional_outputs or time is None,
+        is_later=like is not None,
+    )
+    logs, modes = read_logs(tables, request)
+    parts = _interpret_all(logs, batch_names, request, list(modes))
+    return _assemble(logs, parts, request, modes)
+
+
+def _load_all(
+    sources: Source | Sequence[Source], wanted: set[str], options: ReadOptions
+) -> tuple[list[tuple[Table, Tags | None]], dict[str, str]]:
+    """Return the tables with their tags, and what each source is called as a batch."""
+    many = [sources] if isinstance(sources, _SOURCE) else list(sources)
+    titles = _name_sources(many)
+    taken = possible_names([options.batch or "", options.time or ""])
+    missing = set(map(key, options.missing))
+    tables: list[tuple[Table, Tags | None]] = []
+    for source, (title, _) in zip(many, titles, strict=True):
+        table = load(source, title, wanted | taken, options.table_format, missing)
+        tags = find_tags(table, wanted, taken)
+        has_one_time = options.time == NO_TIME or len(find(table.names, options.time or "")) == 1
+        sections = [table] if tags or has_one_time else split_sections(table, wanted)
+        tables += [(section, tags) for section in sections]
+    return tables, dict(titles)
+
+
+def _with_holds(
+    options: ReadOptions, inputs: list[str], hold: list[str], no_hold: list[str]
+) -> ReadOptions:
+    """Add the holds that are given now, which overrule those of an earlier reading."""
+    now = [list(split(inputs, typed)) for typed in (hold, no_hold)]
+    open_inputs = [name for name in inputs if name not in now[0] + now[1]]
+    held, not_held = (
+        (*given, *(name for name in open_inputs if key(name) in map(key, earlier)))
+        for given, earlier in zip(now, (options.hold, options.no_hold), strict=True)
+    )
+    return replace(options, hold=held, no_hold=not_held)
+
+
+def _interpret_all(
+    logs: list[Log], batch_names: dict[str, str], request: Request, modes: list[str]
+) -> list[Part]:
+    """Read each log that has every signal on its own, and the rest as one."""
+    somewhere = {name for log in logs for name in log.signals}
+    needed = [
+        name
+        for name in request.names
+        if name in somewhere or name in request.inputs or not request.optional_outputs
+    ]
+    partial = [log for log in logs if len(log.signals) < len(needed)]
+    for log in partial:
+        if not log.signals:
+            raise log.absent(needed[0])
+    lacking = [n for n in needed if partial and not any(n in log.signals for log in partial)]
+    for name in lacking:
+        if name in request.inputs or not request.optional_outputs:
+            raise partial[0].absent(name)
+    if len({frozenset(log.signals) for log in partial}) == 1:  # they lack only optional outputs
+        partial = []
+    parts: list[Part] = []
+    start = 1
+    for group in [partial if log in partial else [log] for log in logs if log not in partial[1:]]:
+        name = " + ".join(dict.fromkeys(batch_names[log.table.source] for log in group))
+        parts.append(interpret(group, name, request, modes, start))
+        start += sum(len(log.table.cells) for log in group)
+        if request.options.grid is None:  # so that the later parts choose the same grid
+            options = replace(request.options, grid=parts[0].dataset.sample_time)
+            request = replace(request, options=options)
+    for span in request.exclude:
+        if span not in request.matched:
+            meaning = "times" if logs[0].time else "data row numbers"
+            raise ValueError(
+                f"{option('exclude', span)} holds no row; give {meaning}, the earlier first."
+            )
+    return parts
+
+
+def _assemble(
+    logs: list[Log], parts: list[Part], request: Request, modes: dict[str, tuple[str, ...]]
+) -> Reading:
+    dataset = _join(parts)
     measured = np.concatenate([p.measured for p in parts]) if parts[1:] else parts[0].measured
-    columns, suspects = _summarise(dataset, measured)
+    several = len({log.table.source for log in logs}) > 1
+    told = [(log.table.source, note) for log in logs for note in log.table.notes]
+    told += [(part.source, note) for part in parts for note in part.rows.notes]
+    notes = [f"{source}: {note}" if several else note for source, note in told]
+    if modes:
+        dataset, measured, modes = _expand_modes(dataset, measured, modes, request.is_later)
+        notes += [
+            f"{name!r} is text, and became an input of 0 or 1 for each mode but {words[0]!r}."
+            for name, words in modes.items()
+            if not request.is_later
+        ]
+    options = replace(
+        request.options,
+        batch=dataset.batch_column,
+        hold=tuple(n for n in request.inputs if any(n in part.rows.held for part in parts)),
+        modes=modes,
+        grid=dataset.sample_time or request.options.grid,
+        weekdays=request.options.weekdays or any(part.rows.weekdays for part in parts),
+    )
+    dataset = replace(dataset, options=options)
+    index = _join_indexes([part.index for part in parts])
+    by_row = not any(log.time for log in logs) and not any(part.rows.is_grid for part in parts)
+    columns, suspects = summarise(dataset, measured, index, excludes_by_row=by_row)
     for column in columns:
-        if not column.measured and not optional_outputs:
+        if not column.measured and column.role == "output" and not request.optional_outputs:
             raise ValueError(f"The output {column.name!r} has no measured values; choose another.")
-    notes = [f"{p.source}: {note}" if len(parts) > 1 else note for p in parts for note in p.notes]
     return Reading(
         dataset=dataset,
         columns=tuple(columns),
         unused=tuple(dict.fromkeys(name for part in parts for name in part.unused)),
         notes=tuple(dict.fromkeys(notes + suspects)),
-        index=_join_indexes([part.index for part in parts]),
+        index=index,
     )
+
+
+def _expand_modes(
+    dataset: Dataset, measured: np.ndarray, modes: dict[str, tuple[str, ...]], is_later: bool
+) -> tuple[Dataset, np.ndarray, dict[str, tuple[str, ...]]]:
+    """Turn text inputs into indicators. At first, only the modes in rows that are kept count."""
+    codes, kept = {}, {}
+    for name, words in modes.items():
+        at = dataset.inputs.index(name)
+        seen = np.unique(np.concatenate([batch.inputs[:, at] for batch in dataset.batches]))
+        present = list(range(len(words))) if is_later else seen.astype(int).tolist()
+        if len(present) == 1:
+            raise ValueError(f"The input {name!r} is always {words[present[0]]!r}; leave it out.")
+        codes[at], kept[name] = present[1:], tuple(words[code] for code in present)
+    batches = tuple(replace(b, inputs=indicators(b.inputs, codes)) for b in dataset.batches)
+    dataset = replace(dataset, inputs=indicator_names(dataset.inputs, kept), batches=batches)
+    return dataset, indicators(measured, codes), kept
 
 
 def _strings(given: object) -> list[str]:
@@ -139,31 +269,23 @@ def _join(parts: list[Part]) -> Dataset:
     first = parts[0].dataset
     timed = next((part.dataset for part in parts if part.dataset.sample_time), first)
     labels = Counter(name for part in parts for name in {b.name for b in part.dataset.batches})
-    spelling = {key(n): n for n in (timed.time_column or "", *first.inputs, *first.outputs)}
-    exact = set(spelling.values()) | {*first.inputs, *first.outputs}
     units: dict[str, str] = {}
     batches: list[Batch] = []
     offset = 0
     for part in parts:
         try:
+            check_units(part.dataset, units)
             check_sample_time(part.dataset, timed.sample_time)
         except ValueError as error:
             raise ValueError(f"{part.source} differs from the tables before it. {error}") from None
-        for name, unit in part.dataset.units.items():
-            name = name if name in exact else spelling.get(key(name), name)
-            if key(units.setdefault(name, unit)) != key(unit):
-                raise ValueError(
-                    f"{part.source} has {name!r} in {unit}, and an earlier table in "
-                    f"{units[name]}; convert one of them."
-                )
+        units = {**part.dataset.units, **units}
         for batch in part.dataset.batches:
             name = f"{part.source}: {batch.name}" if labels[batch.name] > 1 else batch.name
             batches.append(replace(batch, name=name, rows=batch.rows + offset))
         offset += len(part.index)
     if not batches:
-        raise ValueError(
-            "No row is left that has all inputs; check --inputs, --missing and --exclude."
-        )
+        listed = f"{option('inputs')}, {option('missing')} and {option('exclude')}"
+        raise ValueError(f"No row is left that has all inputs; check {listed}.")
     return replace(
         first,
         batches=tuple(batches),
@@ -175,35 +297,8 @@ def _join(parts: list[Part]) -> Dataset:
 
 
 def _join_indexes(indexes: list[pd.DataFrame]) -> pd.DataFrame:
-    spelling: dict[str, str] = {}
+    spelt: dict[str, str] = {}
     same = [
-        index.rename(columns=lambda name: spelling.setdefault(key(name), name)) for index in indexes
+        index.rename(columns=lambda name: spelt.setdefault(key(name), name)) for index in indexes
     ]
     return pd.concat(same, ignore_index=True)
-
-
-def _summarise(dataset: Dataset, measured: np.ndarray) -> tuple[list[Column], list[str]]:
-    """Return each column's summary, and notes on suspect values."""
-    rows = np.concatenate([batch.rows for batch in dataset.batches])
-    columns: list[Column] = []
-    notes: list[str] = []
-    table = measured[as_slice(rows)]
-    for position, name in enumerate((*dataset.inputs, *dataset.outputs)):
-        known = ~np.isnan(table[:, position])
-        values = table[:, position] if known.all() else table[:, position][known]
-        first, low, high = (values[0], values.min(), values.max()) if known.any() else [np.nan] * 3
-        is_input = position < len(dataset.inputs)
-        columns.append(
-            Column(
-                name=name,
-                role="input" if is_input else "output",
-                unit=dataset.units.get(name),
-                first=float(first),
-                min=float(low),
-                max=float(high),
-                measured=len(values),
-                bridged=len(rows) - len(values) if is_input else 0,
-            )
-        )
-        notes += suspect_values(name, values, rows, known)
-    return columns, notes

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from ._advice import option
 from ._cells import Table, as_text, is_blank, is_value, is_word
 from ._format import MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
 from ._layout import HEAD, find_layout, make_table
@@ -27,7 +28,7 @@ _TOKEN = re.compile(r'"[^"]*"|\d+[-./]\d+[-./]\d+ \d+:[^ \t\r\n]+(?: [AP]M)?|[^ 
 
 
 def read_text(
-    raw: bytes, source: str, wanted: Set[str], options: TableFormat, keep_empty: bool
+    raw: bytes, source: str, wanted: Set[str], options: TableFormat, missing: Set[str]
 ) -> Table:
     """Return the table in a text file, with every cell as text."""
     data = _as_utf8(raw, source, options.encoding)
@@ -46,7 +47,7 @@ def read_text(
             rows.append([cell.strip() for cell in row])
             ends.append(reader.line_num)
         check_size(source, max(map(len, rows), default=0), MAX_COLUMNS, "columns")
-        layout = find_layout(rows, wanted)
+        layout = find_layout(rows, wanted, missing)
         skipped = ends[layout.start]
         body = memoryview(data)[len("".join(head[:skipped]).encode()) :]
         width = _usual_width(rows[layout.start :])
@@ -62,7 +63,7 @@ def read_text(
         skips.setdefault(last, "cut short")
     odd = {line: row for line, row in odd.items() if line not in skips}
     cells = _merge(cells, odd, len(layout.names) or width, source, separator)
-    table = make_table(source, layout, cells, separator=separator, keep_empty=keep_empty)
+    table = make_table(source, layout, cells, separator=separator, keep_empty="" in missing)
     for line, reason in islice(skips.items(), 1):
         others = f", and {len(skips) - 1:,} more like it" if len(skips) > 1 else ""
         table.notes.append(f"Skipped line {line}, which is {reason}{others}.")
@@ -78,9 +79,13 @@ def _as_utf8(raw: bytes, source: str, encoding: str | None) -> bytes:
     try:
         data = raw if encoding == "utf_8" else raw.decode(encoding).encode()
     except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{source} cannot be read as text ({error}); check --encoding.") from None
+        advice = f"check {option('encoding')}"
+        raise ValueError(f"{source} cannot be read as text ({error}); {advice}.") from None
     if b"\0" in data:
-        raise ValueError(f"{source} is no text, workbook or Parquet file, or needs --encoding.")
+        raise ValueError(
+            f"{source} is no text, workbook, Parquet or MATLAB file; export it as CSV. If it is "
+            f"text, give {option('encoding')}."
+        )
     return data.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
 
 
@@ -122,7 +127,7 @@ def _find_separator(head: list[str], source: str, decimal: str | None) -> str:
         if not titles and decimal is None:
             raise ValueError(
                 f"{source}: {lines[0].strip()!r} may be one number or two columns; "
-                "give --decimal , for one or --decimal . for two."
+                f"give {option('decimal', ',')} for one or {option('decimal', '.')} for two."
             )
         return "\t"
     return separator

@@ -9,17 +9,25 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from ._advice import option
 from ._cells import Table, as_text, is_blank
 from ._format import DateOrder, TableFormat
-from ._names import key
+from ._logs import Log
+from ._names import is_time_name
 from ._numbers import NumberReader
-from ._sampling import GAP, find_step, put_in_order
-from ._times import DAY, Clock, looks_like_stamps, read_clock
-from ._write import unguard
-
-_TIME_NAME = re.compile(
-    r"(t|(elapsed[ _]?)?time(stamp)?|date(time)?|year|zeit)( ?[(\[].*|_[a-z]{1,7})?"
+from ._request import NO_TIME, Request
+from ._sampling import GAP
+from ._suspects import suspect_times
+from ._times import (
+    DAY,
+    AmbiguousDatesError,
+    Clock,
+    looks_like_stamps,
+    read_clock,
+    stated_time_unit,
 )
+from ._units import as_time_unit
+from ._write import unguard
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +48,86 @@ class Run:
     gaps: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """The batch and the time of each row of a table.
+
+    Attributes:
+        groups: The rows of each batch, by its label.
+        excluded: Which rows the user has taken out.
+        columns: Where the time is.
+        unit: What the sample time is in, if that is known.
+        is_guessed: Whether the user left it to us to find the time.
+    """
+
+    groups: dict[str | None, np.ndarray]
+    excluded: np.ndarray
+    columns: list[int]
+    clock: Clock | None
+    unit: str | None
+    is_guessed: bool
+
+    def explain(self, table: Table, error: ValueError) -> ValueError:
+        """Return an error about the time, with the way out if its column was a guess."""
+        return _guessed(table, self.columns, error) if self.is_guessed else ValueError(str(error))
+
+
+def find_timing(log: Log, request: Request, start: int) -> Timing:
+    """Time a table whose first data row is number ``start``.
+
+    Ignoring a column that plainly is the time could misread the rows, so one is looked for.
+    """
+    table, options = log.table, request.options.table_format
+    groups = group_rows(table, log.batch)
+    may_guess = not log.time and request.options.time != NO_TIME
+    rows = max(groups.values(), key=len)
+    if log.tags:  # within one tag, time moves on with each row
+        tag = max((signal.rows for signal in log.signals.values()), key=len)
+        rows = max((tag[np.isin(tag, g)] for g in groups.values()), key=len) if log.batch else tag
+    columns = find_time(table, log.free, rows, options) if may_guess else log.time
+    try:
+        table.check_computed(columns)
+        clock = read_clock(table, columns, options) if columns else None
+    except ValueError as error:
+        needs_time = log.tags or request.options.resample is not None
+        if not may_guess or needs_time or len(log.signals) < len(request.inputs):
+            raise
+        is_vague = isinstance(error, AmbiguousDatesError)
+        if not (is_vague and is_steady_in_some_order(table, columns, options, groups)):
+            raise _guessed(table, columns, error) from None
+        table.notes.append(
+            f"{table.title(columns)!r} holds dates and is unused; give {option('date_order')}."
+        )
+        columns, clock = [], None
+    else:
+        if may_guess and not columns:
+            table.notes.extend(suspect_times(table, log.free))
+    unit = None
+    if clock is not None:
+        is_stamped = clock.dated or looks_like_stamps(table.cells[columns[0]])
+        unit = "s" if is_stamped else stated_time_unit(table, columns[0])
+    excluded = _excluded(log, clock, request, start)
+    return Timing(groups, excluded, columns, clock, unit, may_guess and bool(columns))
+
+
+def _guessed(table: Table, columns: list[int], error: ValueError) -> ValueError:
+    title, ignore = table.title(columns), option("time", NO_TIME)
+    return ValueError(f"{error} ({title!r} was taken for the time; {ignore} would ignore it.)")
+
+
+def _excluded(log: Log, clock: Clock | None, request: Request, start: int) -> np.ndarray:
+    excluded = np.zeros(len(log.table.cells), bool)
+    for span in request.exclude:
+        by_row = not log.time and not (clock and clock.dated and span.strip(". 0123456789"))
+        numbers = start + np.arange(len(excluded))
+        inside = in_range(span, numbers, None if by_row else clock, request.options.table_format)
+        request.matched.update([span] if inside.any() else [])
+        excluded |= inside
+    if excluded.any():
+        log.table.notes.append(f"Excluded {excluded.sum():,} row(s).")
+    return excluded
+
+
 def group_rows(table: Table, batch: Sequence[int]) -> dict[str | None, np.ndarray]:
     """Return the rows of each batch by its label, in order of first appearance."""
     if not batch:
@@ -47,7 +135,8 @@ def group_rows(table: Table, batch: Sequence[int]) -> dict[str | None, np.ndarra
     text = as_text(table.cells[batch[0]])
     labels, blank = text.to_pandas(), is_blank(text)
     if blank.all():
-        raise table.fault(0, batch[0], "is empty, as are all batch labels; change --batch.")
+        problem = f"is empty, as are all batch labels; change {option('batch')}."
+        raise table.fault(0, batch[0], problem)
     labels = labels.mask(blank)
     if blank.any() and labels[~blank].is_unique:  # written on a batch's first row only
         labels = labels.ffill()
@@ -68,37 +157,6 @@ def untimed_runs(groups: dict[str | None, np.ndarray], excluded: np.ndarray) -> 
     ]
 
 
-def timed_runs(
-    table: Table, clock: Clock, groups: dict[str | None, np.ndarray], excluded: np.ndarray
-) -> list[Run]:
-    """Put each batch in the order of time. Gaps are not yet known."""
-    ordered = {label: put_in_order(table, clock, rows) for label, rows in groups.items()}
-    return [
-        Run(label, rows, times, excluded[rows], np.zeros(len(rows), bool))
-        for label, (rows, times) in ordered.items()
-    ]
-
-
-def mark_gaps(
-    table: Table, column: int, clock: Clock, runs: list[Run]
-) -> tuple[list[Run], float | None]:
-    """Return the runs with their gaps marked, and the sample time."""
-    timed = [(run, run.times) for run in runs if run.times is not None]
-    kept = [(run.rows[~run.excluded], times[~run.excluded]) for run, times in timed]
-    step = find_step(table, column, clock, kept)
-    if step is None:
-        return runs, None
-    runs = [
-        replace(run, gaps=np.diff(t, prepend=t[0]) > GAP * step * clock.unit) for run, t in timed
-    ]
-    after = np.concatenate([run.rows[run.gaps & ~run.excluded] for run in runs])
-    if len(after):
-        table.notes.append(
-            f"{len(after):,} gap(s) split the record, the first before {table.line(after[0])}."
-        )
-    return runs, step
-
-
 def find_time(table: Table, unused: list[int], rows: np.ndarray, options: TableFormat) -> list[int]:
     """Return the unused column, or date and time pair, that plainly times one batch's rows."""
     stamped = [column for column in unused if looks_like_stamps(table.cells[column])]
@@ -113,17 +171,23 @@ def find_time(table: Table, unused: list[int], rows: np.ndarray, options: TableF
         head = table.cells[column].iloc[rows[:1000]]
         if head.nunique() > len(head) / 2:
             return [column]
-    for column in unused:
-        if column not in stamped and _TIME_NAME.fullmatch(key(table.names[column])):
+    named = [column for column in unused if _is_headed_as_time(table, column)]
+    for column in named:
+        if column not in stamped:
             with contextlib.suppress(ValueError):
-                steps = np.diff(NumberReader(table, options.decimal).read(column)[rows])
-                if max((steps > 0).sum(), (steps < 0).sum()) > 0.9 * len(steps):
+                values = NumberReader(table, options.decimal).read(table.alone(column))[rows]
+                steps = np.diff(values[np.isfinite(values)])
+                if max((steps > 0).sum(), (steps < 0).sum()) > 0.9 * (len(rows) - 1):
                     return [column]
-    return [
-        column
-        for column in stamped
-        if _TIME_NAME.fullmatch(key(table.names[column])) and table.cells[column].nunique() > 1
-    ][:1]
+    return [column for column in stamped if column in named and table.cells[column].nunique() > 1][
+        :1
+    ]
+
+
+def _is_headed_as_time(table: Table, column: int) -> bool:
+    """Whether any row of the header calls a column the time, or it leads in a unit of time."""
+    leads = column == table.columns[0] and as_time_unit(table.units.get(column, "")) is not None
+    return leads or any(map(is_time_name, [table.names[column], *table.headings.get(column, [])]))
 
 
 def is_steady_in_some_order(
@@ -151,7 +215,7 @@ def in_range(
         low, high = (_bound(end, clock, options) if end else None for end in ends)
     except ValueError:
         raise ValueError(
-            f"--exclude {span!r} is not a range FROM..TO such as {example!r}."
+            f"{option('exclude', span)} is not a range FROM..TO such as {example!r}."
         ) from None
     if high is not None and clock and clock.dated and ":" not in ends[1]:
         high += DAY - 1  # a date stands for its whole day
@@ -165,8 +229,11 @@ def in_range(
 def _bound(text: str, clock: Clock | None, options: TableFormat) -> float:
     if clock is None:
         return int(text)
-    table = Table("--exclude", [""], pd.DataFrame([[text]]))
+    table = Table("exclude", [""], pd.DataFrame([[text]]))
     bound = read_clock(table, [0], replace(options, date_order=clock.order or options.date_order))
     if bound.dated != clock.dated:
         raise ValueError
+    if bound.offset is not None and clock.offset is not None:  # the same instant, as written there
+        nearest = abs(clock.wall - clock.offset - (bound.wall - bound.offset)).argmin()
+        return float(bound.wall[0] - bound.offset[0] + clock.offset[nearest])
     return float(bound.wall[0])

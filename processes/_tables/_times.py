@@ -3,25 +3,36 @@
 import contextlib
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ._advice import option
 from ._cells import MONTH, STAMP, Table, as_raw_text, as_text, is_blank, trim
 from ._format import DateOrder, TableFormat
 from ._numbers import NumberReader
+from ._units import as_time_unit, time_unit_in
 
 SECOND = 1e6  # dates are held as microseconds since 1970, which floats count exactly
 DAY = 86400 * SECOND
+# The steps at which people log.
+ROUND_SECONDS = (
+    *(1, 2, 5, 10, 15, 20, 30),
+    *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
+    *(3600 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24, 168)),
+)
 
 _PARTS = (
     r"(?i)^(?P<day>.*?)[ ,T_]*(?:(?P<h>\d+):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_SERIAL_1970 = 25569  # a spreadsheet's number for 1 January 1970
+_SERIAL_2100 = 73051
+_LEAP_YEAR = 2004  # stamps with no year are put in it, or in 2001 if they have no 29 February
 _NOT_A_TIME = "is not a time; write numbers, or dates such as 2024-01-31 14:05:00."
 
 
@@ -38,17 +49,23 @@ class Clock:
         dated: Whether the times are dates.
         offset: How far ``wall`` is ahead of UTC, if the file says.
         order: The order of day, month and year that the dates were read in.
+        is_time_of_day: Whether the times start again at midnight, which ``wall`` has undone.
     """
 
     wall: np.ndarray
     dated: bool = False
     offset: np.ndarray | None = None
     order: DateOrder | None = None
+    is_time_of_day: bool = False
 
     @property
     def unit(self) -> float:
         """How much of ``wall`` makes one unit of sample time."""
         return SECOND if self.dated else 1.0
+
+    def runs_back(self, rows: np.ndarray) -> bool:
+        """Whether some rows are mostly newest first."""
+        return bool(np.sign(np.diff(self.wall[rows])).sum() < 0)
 
     def typed(self, times: np.ndarray) -> np.ndarray:
         """Return times as a batch holds them."""
@@ -59,25 +76,34 @@ def looks_like_stamps(cells: pd.Series) -> bool:
     """Whether a column starts with dates or times of day."""
     if cells.dtype.kind in "biufmM":
         return cells.dtype.kind in "mM"
+    if any(isinstance(cell, timedelta) for cell in cells.iloc[:20]):
+        return True
     head = [cell for cell in as_text(cells.iloc[:20]).to_pylist() if cell]
     return 2 * sum(bool(STAMP.fullmatch(cell)) for cell in head) > len(head)
+
+
+def stated_time_unit(table: Table, column: int) -> str | None:
+    """Return the unit of time in a column's row of units or at the end of its name."""
+    return as_time_unit(table.units.get(column, "")) or time_unit_in(table.names[column])
 
 
 def read_clock(table: Table, columns: list[int], options: TableFormat) -> Clock:
     """Read one time column, or a column of dates and one of times of day."""
     clocks = [_read_column(table, column, options) for column in columns]
     for column, clock in zip(columns, clocks, strict=True):
-        if np.isnan(clock.wall).any():
+        if not np.isfinite(clock.wall).all():
             problem = "leaves the row without a time; fill it in, or delete the row."
-            raise table.fault(np.isnan(clock.wall).argmax(), column, problem)
+            raise table.fault(np.isfinite(clock.wall).argmin(), column, problem)
     if len(clocks) == 1:
         (clock,) = clocks
         if not clock.dated and _is_time_of_day(table, columns[0]) and clock.wall.max() < 86400:
-            return Clock(np.unwrap(clock.wall, period=86400))  # past midnight
+            return Clock(np.unwrap(clock.wall, period=86400), is_time_of_day=True)
         return clock
     dated = [clock.dated for clock in clocks]
     if sorted(dated) != [False, True] or not _is_time_of_day(table, columns[dated.index(False)]):
-        raise ValueError("--time takes one column, or a column of dates and one of times of day.")
+        raise ValueError(
+            f"{option('time')} takes one column, or a column of dates and one of times of day."
+        )
     days, hours = clocks[dated.index(True)], clocks[dated.index(False)]
     return Clock(days.wall + np.rint(hours.wall * SECOND), True, order=days.order)
 
@@ -92,11 +118,16 @@ def _read_column(table: Table, column: int, options: TableFormat) -> Clock:
         wall = _microseconds(cells.dt.tz_localize(None))
         offset = wall - _microseconds(cells.dt.tz_convert(None)) if cells.dt.tz else None
         return Clock(wall, True, offset)
-    if not looks_like_stamps(cells) or cells.dtype.kind == "m":
+    if not looks_like_stamps(cells) or any(isinstance(c, timedelta) for c in cells.iloc[:20]):
         try:
-            return _from_numbers(NumberReader(table, options.decimal).read(column))
+            values = NumberReader(table, options.decimal).read(table.alone(column))
         except ValueError as error:
             raise ValueError(re.sub("is not a number;.*", _NOT_A_TIME, str(error))) from None
+        is_plain = not looks_like_stamps(cells) and stated_time_unit(table, column) is None
+        if is_plain and _are_serial_dates(values):
+            table.notes.append(f"Took {table.names[column]!r} for a spreadsheet's serial dates.")
+            return Clock(np.rint((values - _SERIAL_1970) * 86400) * SECOND, True)
+        return _from_numbers(values)
     text = as_raw_text(cells)
     with contextlib.suppress(pa.ArrowInvalid):
         text[:1].cast(pa.timestamp("us"))  # Arrow is slow to fail on many cells
@@ -106,6 +137,18 @@ def _read_column(table: Table, column: int, options: TableFormat) -> Clock:
 
 def _microseconds(stamps: pd.Series) -> np.ndarray:
     return np.where(stamps.isna(), np.nan, stamps.to_numpy("datetime64[us]").astype(np.int64))
+
+
+def _are_serial_dates(values: np.ndarray) -> bool:
+    """Whether numbers are days since 1900: their step is round only once it is put in seconds."""
+    if not ((values > _SERIAL_1970) & (values < _SERIAL_2100)).all():
+        return False
+    steps = np.diff(np.unique(values))
+    if not len(steps):
+        return False
+    step = steps[abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.5].mean()
+    is_round_in_seconds = np.isclose(step * 86400, ROUND_SECONDS, rtol=0.003).any()
+    return bool(is_round_in_seconds and not np.isclose(step, round(step, 3), rtol=0.003))
 
 
 def _from_numbers(values: np.ndarray) -> Clock:
@@ -135,9 +178,13 @@ def _from_stamps(table: Table, column: int, text: pa.Array, order: DateOrder | N
     if spellings == [""]:
         return Clock(np.where(is_blank(text), np.nan, seconds))
 
-    readings = {
-        o: np.array([_parse_day(day, o) for day in spellings]) for o in _orders(spellings, order)
-    }
+    is_yearless = _lacks_year(spellings[0], has_hours=bool(parts.field("h")[0].as_py()))
+    if is_yearless:
+        orders: list[DateOrder] = ["dmy"] if "." in spellings[0] else ["dmy", "mdy"]
+        readings = {o: _yearless_days(spellings, o) for o in ([order] if order else orders)}
+    else:
+        orders = _orders(spellings, order)
+        readings = {o: np.array([_parse_day(day, o) for day in spellings]) for o in orders}
     order = min(readings, key=lambda o: np.isnan(readings[o]).sum())
     midnights = readings[order]
     if np.isnan(midnights).any():
@@ -149,13 +196,41 @@ def _from_stamps(table: Table, column: int, text: pa.Array, order: DateOrder | N
     ]
     if rivals:
         row = (readings[rivals[0]] != midnights)[codes].argmax()
-        choices = " or ".join(f"--date-order {o}" for o in (order, *rivals))
+        choices = " or ".join(option("date_order", o) for o in (order, *rivals))
         raise AmbiguousDatesError(*table.fault(row, column, f"is ambiguous; give {choices}.").args)
+    if is_yearless:
+        year = np.datetime64(int(midnights.min()), "us").astype("datetime64[Y]")
+        table.notes.append(f"{table.names[column]!r} states no year, so it starts in {year} here.")
     zones = parts.field("zone").dictionary_encode()
     names = zones.dictionary.to_pylist()
     offset = np.array([_offset(name) for name in names])[np.asarray(zones.indices)]
     wall = midnights[codes] + np.rint(seconds * SECOND)
     return Clock(wall, True, offset if any(names) else None, order)
+
+
+def _lacks_year(day: str, has_hours: bool) -> bool:
+    """Whether a date is like "14 Feb", or "02/14" before a time. A bare "Feb 14" is a month."""
+    fields = re.findall(rf"\d+|{MONTH}", day, re.IGNORECASE)
+    if len(fields) != 2 or any(field.isdigit() and len(field) > 2 for field in fields):
+        return False
+    return has_hours or not fields[1].isdigit()
+
+
+def _yearless_days(days: list[str], order: DateOrder) -> np.ndarray:
+    """Return the midnights of dates with no year, which turns where January follows December."""
+    order = "mdy" if order == "ymd" else order
+    in_leap_year = np.array([_parse_day(f"{day} {_LEAP_YEAR}", order) for day in days])
+    if np.isnan(in_leap_year).any():
+        return in_leap_year
+    jumps = np.diff(in_leap_year, prepend=in_leap_year[0]) / DAY
+    is_newest_first = np.sign(jumps).sum() < 0
+    turns = np.cumsum(jumps * (-1 if is_newest_first else 1) < -366 / 2)
+    years = turns.max() - turns if is_newest_first else turns
+    leap_days = years[in_leap_year == _parse_day(f"{_LEAP_YEAR}-02-29", "ymd")]
+    first = _LEAP_YEAR - leap_days[0] if len(leap_days) else 2001
+    return np.array(
+        [_parse_day(f"{d} {first + y}", order) for d, y in zip(days, years, strict=True)]
+    )
 
 
 def _orders(days: list[str], order: DateOrder | None) -> list[DateOrder]:

@@ -19,17 +19,19 @@ def check_destination(path: PathLike, protect: Iterable[PathLike] = ()) -> None:
     """Refuse a path that cannot be written, or that is one of the files in ``protect``."""
     target = Path(os.path.realpath(path))
     if target.is_dir():
-        raise ValueError(f"{path} is a folder; give --out the name of a file.")
+        raise ValueError(f"{path} is a folder; give the name of a file.")
     if not target.parent.is_dir():
-        raise ValueError(f"The folder of {path} does not exist; create it, or change --out.")
+        raise ValueError(f"The folder of {path} does not exist; create it, or write elsewhere.")
     if target.exists():
         for kept in protect:
             if os.path.exists(kept) and target.samefile(kept):
-                raise ValueError(f"Writing {path} would overwrite the input {kept}; change --out.")
+                raise ValueError(
+                    f"Writing {path} would overwrite the input {kept}; write elsewhere."
+                )
         if not target.is_file():
-            raise ValueError(f"{path} is not an ordinary file; change --out.")
+            raise ValueError(f"{path} is not an ordinary file; write elsewhere.")
     if not all(os.access(part, os.W_OK) for part in (target.parent, target) if part.exists()):
-        raise ValueError(f"{path} is not writable; change its permissions, or change --out.")
+        raise ValueError(f"{path} is not writable; change its permissions, or write elsewhere.")
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, *, protect: Iterable[PathLike] = ()) -> None:

@@ -1,13 +1,12 @@
 """Every ordinary form of a file gives the clean file's result, and the rest a clear message."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from processes import TableFormat, read
+from processes import TableFormat, as_flags, read
 from processes._tables import _load, _text
 
 RNG = np.random.default_rng(0)
@@ -121,7 +120,7 @@ def test_like_sheets_must_be_chosen_between():
     with pd.ExcelWriter("log.xlsx") as book:
         pd.DataFrame({"y": [1, 2]}).to_excel(book, sheet_name="Jan", index=False)
         pd.DataFrame({"y": [1.234, "Bad", "2,5"]}).to_excel(book, sheet_name="Feb", index=False)
-    with pytest.raises(ValueError, match=r"'Jan', 'Feb'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'Jan', 'Feb'.*sheet="):
         read("log.xlsx", outputs="y")
     for sheet in ("feb", "2"):
         reading = read("log.xlsx", outputs="y", table_format=TableFormat(sheet=sheet, decimal=","))
@@ -159,7 +158,7 @@ def test_text_cells_in_a_frame_share_a_decimal_mark():
 
 def test_other_encodings_can_be_named():
     content = "расход\n1\n".encode("cp1251")
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="encoding="):
         load(content, outputs="расход")
     assert outputs(content, "расход", table_format=TableFormat(encoding="cp1251")) == [1]
 
@@ -224,13 +223,15 @@ def test_small_files(text, names, options, expected):
         ("x,y\n1,2\n", {"inputs": "Y"}, "'y' is in both --inputs and --outputs"),
         ("x,y\n1,\n2,\n", {}, "'y' has no measured values"),
         ("x,y\n,1\n,2\n", {"inputs": "x"}, "'x' has no values"),
-        ("t,tag,value\n1,x,2\n1,y,3\n2,x,4\n2,y,5\n", {}, "long export"),
+        ("t,tag,value\n1,x,2\n1,y,3\n2,x,4\n2,y,5\n", {"outputs": "z"}, "tags are 'x', 'y'"),
         ("t,tag,value\n1,x,2\n2,y,3\n3,x,4\n4,y,5\n", {"outputs": "value"}, "long export"),
     ],
 )
 def test_unfit_files_are_refused_with_the_cause(content, options, message):
-    with pytest.raises(ValueError, match=re.escape(message)):
+    with pytest.raises(ValueError) as refusal:  # noqa: PT011
         load(content, **{"outputs": "y", **options})
+    assert "--" not in str(refusal.value)
+    assert message in as_flags(str(refusal.value))
 
 
 @pytest.mark.parametrize(

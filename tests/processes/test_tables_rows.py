@@ -65,15 +65,18 @@ def test_a_lost_hour_on_an_ordinary_night_is_a_gap():
     ("times", "message"),
     [
         ([1, 2, 2, 3], "row 3, column 'when': '2' is a duplicate time"),
-        ([1, 2, 3, 1, 2, 3], "--batch"),
-        (np.random.default_rng(0).exponential(size=99).cumsum(), "irregular. Give --resample"),
+        ([1, 2, 3, 1, 2, 3], "`batch=...`"),
+        (
+            np.random.default_rng(0).exponential(size=99).cumsum(),
+            "irregular. Give `resample=0.8171`",
+        ),
         (np.r_[np.arange(200), 200 + 2 * np.arange(10)], "irregular"),
         (np.r_[np.arange(200), 200 + 1.2 * np.arange(100)], "irregular"),
         ([1, NAN, 3], "row 2, column 'when': '' leaves the row without a time"),
-        (["01/02/2024", "01/03/2024"], "--date-order dmy or --date-order mdy"),
+        (["01/02/2024", "01/03/2024"], "date_order='mdy'"),
         (["2024-02-28", "2024-02-29", "2024-02-30"], "'2024-02-30' is not a time"),
         (["2024-02-28", "2024-02-29", "soon"], "'soon' is not a time"),
-        (["24-01-13", "24-01-14"], "--date-order dmy or --date-order ymd"),
+        (["24-01-13", "24-01-14"], "date_order='ymd'"),
         (["early", "late"], "'early' is not a time"),
     ],
 )
@@ -94,7 +97,7 @@ def test_an_obvious_time_column_is_never_silently_ignored():
     assert pieces(timed(days, time="none")) == [([0, 1, 2, 3, 4], False)]
     vague = ["01/02/2024", "02/02/2024", "03/02/2024"]
     assert pieces(timed(vague, time=None)) == [([0, 1, 2], False)]
-    with pytest.raises(ValueError, match=r"--date-order.*--time none"):
+    with pytest.raises(ValueError, match=r"date_order=.*time='none'"):
         timed(vague[::-1], time=None)
 
 
@@ -247,5 +250,5 @@ def test_suspect_values_and_columns_are_pointed_out():
     assert read(pd.DataFrame({"y": y}), outputs="y").notes == ()
     y[50:90], y[[5, 150]] = 0.5, -9999
     notes = read(pd.DataFrame({"y": y, "Batch": np.arange(200) // 50}), outputs="y").notes
-    for expected in ("--batch 'Batch'", "flat at 0.5 in data rows 51 to 90", "--missing -9999"):
+    for expected in ("batch='Batch'", "flat at 0.5 in data rows 51 to 90", "missing=-9999"):
         assert expected in " ".join(notes)
