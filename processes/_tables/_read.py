@@ -187,10 +187,10 @@ def _assemble(
 ) -> Reading:
     dataset = _join(parts)
     measured = np.concatenate([p.measured for p in parts]) if parts[1:] else parts[0].measured
-    several = len({log.table.source for log in logs}) > 1
+    sources = {log.table.source for log in logs}
     told = [(log.table.source, note) for log in logs for note in log.table.notes]
     told += [(part.source, note) for part in parts for note in part.rows.notes]
-    notes = [f"{source}: {note}" if several else note for source, note in told]
+    notes = [f"{source}: {note}" if len(sources) > 1 else note for source, note in told]
     if modes:
         dataset, measured, modes = _expand_modes(dataset, measured, modes, request.is_later)
         notes += [
@@ -201,6 +201,7 @@ def _assemble(
     options = replace(
         request.options,
         batch=dataset.batch_column,
+        time=request.options.time or (dataset.time_column if len(logs) == len(sources) else None),
         hold=tuple(n for n in request.inputs if any(n in part.rows.held for part in parts)),
         modes=modes,
         grid=dataset.sample_time or request.options.grid,
@@ -275,7 +276,7 @@ def _join(parts: list[Part]) -> Dataset:
     for part in parts:
         try:
             check_units(part.dataset, units)
-            check_sample_time(part.dataset, timed.sample_time)
+            check_sample_time(part.dataset, timed.sample_time, timed.time_unit)
         except ValueError as error:
             raise ValueError(f"{part.source} differs from the tables before it. {error}") from None
         units = {**part.dataset.units, **units}

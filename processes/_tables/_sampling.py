@@ -187,14 +187,19 @@ def describe(step: float, dated: bool) -> str:
     return f"{step:.7g} s" if dated else f"{step:.7g}"
 
 
-def check_sample_time(dataset: Dataset, expected: float | None) -> None:
+def check_sample_time(dataset: Dataset, expected: float | None, unit: str | None = None) -> None:
     """Refuse data that is sampled at another step than ``expected``, beyond 1 % and its jitter.
 
-    Nothing is refused if either step is unknown.
+    Nothing is refused if either step is unknown. ``unit`` is the expected ``time_unit``, if known.
     """
     found = dataset.sample_time
     if not found or not expected:
         return
+    if unit and dataset.time_unit not in (None, unit):
+        raise ValueError(
+            f"The time in {dataset.time_column!r} is in {dataset.time_unit}, but {unit} is "
+            "expected; convert it."
+        )
     timed = (batch.time for batch in dataset.batches if batch.time is not None)
     times = max(timed, key=len, default=np.empty(0))
     steps = np.diff(times).astype(float)

@@ -29,20 +29,39 @@ class TableSource:
     missing: Any = ()
     exclude: Any = ()
     resample: str | float | None = None
+    hold: Any = ()
+    no_hold: Any = ()
+    ignore_quality: bool = False
     table_format: "processes.TableFormat | None" = None
     unseen: float = Plan.unseen
     selection: float | None = None
 
     @cached_property
     def reading(self) -> "processes.Reading":
-        return self._read(self.data, self.exclude)
+        return processes.read(
+            self.data,
+            inputs=() if self.inputs is None else self.inputs,
+            outputs=self.outputs,
+            batch=self.batch,
+            time=self.time,
+            missing=self.missing,
+            exclude=self.exclude,
+            resample=self.resample,
+            hold=self.hold,
+            no_hold=self.no_hold,
+            ignore_quality=self.ignore_quality,
+            table_format=self.table_format,
+        )
 
     @cached_property
     def task(self) -> Task:
         dataset, test = self.reading.dataset, tuple[processes.Batch, ...]()
         if self.test is not None:
-            tested = self._read(self.test, ()).dataset
-            processes.check_sample_time(tested, dataset.sample_time)
+            tested = processes.read(
+                self.test, inputs=dataset.inputs, outputs=dataset.outputs, like=dataset.options
+            ).dataset
+            processes.check_units(tested, dataset.units)
+            processes.check_sample_time(tested, dataset.sample_time, dataset.time_unit)
             test = tested.batches
             if set(map(batch_fingerprint, test)) & set(map(batch_fingerprint, dataset.batches)):
                 raise ValueError("The test data repeats the training data, so it is not unseen.")
@@ -69,16 +88,3 @@ class TableSource:
         name = Path(self.paths[0]).stem if self.paths else "table"
         protocols = {"tuned": tuned_then_evolved}
         return Experiment(name[:60], "A user's table", lambda seed: self.task, protocols)
-
-    def _read(self, data: Any, exclude: Any) -> "processes.Reading":
-        return processes.read(
-            data,
-            inputs=() if self.inputs is None else self.inputs,
-            outputs=self.outputs,
-            batch=self.batch,
-            time=self.time,
-            missing=self.missing,
-            exclude=exclude,
-            resample=self.resample,
-            table_format=self.table_format,
-        )

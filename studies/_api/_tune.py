@@ -29,6 +29,9 @@ def tune(
     missing: Any = (),
     exclude: str | Sequence[str] = (),
     resample: str | float | None = None,
+    hold: str | Sequence[str] = (),
+    no_hold: str | Sequence[str] = (),
+    ignore_quality: bool = False,
     table_format: "processes.TableFormat | None" = None,
     sampler: Any = "cmaes",
     seed: int = 0,
@@ -47,7 +50,7 @@ def tune(
     Calling it again with the same arguments resumes the study, or returns its stored result.
 
     Args:
-        data: A DataFrame or a file's path, or a list of them, each at least one batch.
+        data: A DataFrame or a file's path, or a list of them, as `processes.read` takes them.
         outputs: The columns to predict. Empty cells are unmeasured.
         inputs: The columns that drive them; none for a pure series.
         batch: The column that labels batches.
@@ -58,6 +61,9 @@ def tune(
         missing: Further values that stand for no measurement.
         exclude: Ranges "FROM..TO" of rows or times to leave out.
         resample: The step of a regular grid to put the rows on.
+        hold: Inputs that are logged only when they change. By default their records decide.
+        no_hold: Inputs whose long holes are outages.
+        ignore_quality: Keep the values that a quality column calls bad.
         table_format: Ways out of an ambiguous file.
         sampler: "cmaes", "ga", "random", "tpe", or any Optuna sampler.
         seed: Fixes the search and the reservoirs.
@@ -90,6 +96,9 @@ def tune(
         missing=missing,
         exclude=exclude,
         resample=resample,
+        hold=hold,
+        no_hold=no_hold,
+        ignore_quality=ignore_quality,
         table_format=table_format,
     )
     choices = Choices(

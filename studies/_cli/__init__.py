@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+import processes
+
 from ._options import public_command
 
 # In the order of `esn --help`. Each is a module here, with `add_options` and `execute`.
@@ -76,4 +78,4 @@ def _explain(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "There is not enough memory; use fewer workers, units or rows."
-    return str(error)
+    return processes.as_flags(str(error))

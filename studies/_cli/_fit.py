@@ -14,7 +14,7 @@ from ._run import run_and_print
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, text, xlsx or Parquet")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, text, xlsx, mat or Parquet")
     parser.add_argument("--out", metavar="MODEL", help="where to save the model")
     parser.add_argument("--check", action="store_true", help="show what was read, and stop")
     _options.add_table(parser)

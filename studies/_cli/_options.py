@@ -92,6 +92,9 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--missing", action="append", default=[], metavar="VALUE", help="a mark for no measurement")
     add("--exclude", action="append", default=[], metavar="FROM..TO", help="rows or times to omit")
     add("--resample", metavar="STEP", help="put the rows on a regular grid, such as 5min")
+    add("--hold", action="append", default=[], metavar="A,B", help="inputs logged only on change")
+    add("--no-hold", action="append", default=[], metavar="A,B", help="inputs with outages")
+    add("--ignore-quality", action="store_true", help="keep values whose quality is bad")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, if ambiguous")
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="the order in dates, if ambiguous")
     add("--sheet", help="a workbook's sheet, by name or number")
@@ -102,7 +105,8 @@ def reading(options: Namespace) -> dict[str, Any]:
     """The arguments of `processes.read` that `add_reading` gives."""
     given = vars(options)
     form = {name: given[name] for name in ("decimal", "date_order", "sheet", "encoding")}
-    plain = {name: given[name] for name in ("batch", "time", "missing", "exclude", "resample")}
+    names = ("batch", "time", "missing", "exclude", "resample", "hold", "no_hold", "ignore_quality")
+    plain = {name: given[name] for name in names}
     return plain | {"table_format": processes.TableFormat(**form)}
 
 

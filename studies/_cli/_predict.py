@@ -16,7 +16,9 @@ from ._printing import print_batches, print_errors, print_json, print_notes
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model file")
-    add("file", metavar="FILE", help="the inputs, and measured outputs if there are any")
+    add(
+        "files", nargs="+", metavar="FILE", help="the inputs, and any measured outputs"
+    )
     add("--out", metavar="CSV", help="where to write the predictions")
     add(
         "--warmup", type=int, metavar="N", help="leading rows of each batch whose outputs are shown"
@@ -28,17 +30,13 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from studies._api._prediction import column_names, predict_table
+    from studies._api._prediction import predict_table
+    from studies._api._reading import read_for
     from studies._results._json import to_json
 
-    _options.check_out(options, [options.model, options.file])
-    model, how = esn_core.load(options.model), _options.reading(options)
-    inputs, outputs = column_names(model)
-    for column in ("batch", "time"):
-        how[column] = how[column] or model.info.get(f"{column}_column")
-    reading = processes.read(
-        options.file, inputs=inputs, outputs=outputs, optional_outputs=True, **how
-    )
+    _options.check_out(options, [options.model, *options.files])
+    model = esn_core.load(options.model)
+    reading = read_for(model, options.files, **_options.reading(options))
     prediction = predict_table(
         model,
         reading,

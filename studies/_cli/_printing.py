@@ -5,19 +5,22 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
+import processes
+
 if TYPE_CHECKING:
-    import processes
     from studies._evaluation._metrics import Errors
     from studies._results._summary import Summary
 
 
 def print_json(content: Mapping[str, Any]) -> None:
+    if "notes" in content:
+        content = {**content, "notes": list(map(processes.as_flags, content["notes"]))}
     print(json.dumps(content, allow_nan=False))
 
 
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        print(f"Note: {processes.as_flags(note)}", file=sys.stderr)
 
 
 def number(value: Any) -> str:
@@ -42,10 +45,8 @@ def print_reading(reading: "processes.Reading", file: TextIO) -> None:
     rows, batches = sum(map(len, dataset.batches)), len({b.name for b in dataset.batches})
     parts = [f"Read {rows} rows", f" in {batches} batches" * (batches > 1)]
     if dataset.sample_time:
-        dated = any(b.time is not None and b.time.dtype.kind == "M" for b in dataset.batches)
-        parts.append(
-            f", one every {dataset.sample_time:g}{' s' * dated} by {dataset.time_column!r}"
-        )
+        step = f"{dataset.sample_time:g} {dataset.time_unit or ''}".strip()
+        parts.append(f", one every {step} by {dataset.time_column!r}")
     print("".join(parts) + ":", file=file)
     print_table(
         ("column", "role", "unit", "first", "min", "max", "measured", "bridged"),

@@ -89,6 +89,8 @@ def _described(model: Model, task: Task, summary: Summary) -> Model:
         "batch_column": dataset.batch_column,
         "time_column": dataset.time_column,
         "sample_time": dataset.sample_time,
+        "time_unit": dataset.time_unit,
+        "reading": dataset.options.to_json(),
         "learned_from": sorted({batch_fingerprint(batch) for batch in dataset.batches}),
     }
     return replace(model, inputs=dataset.inputs, outputs=dataset.outputs, info=info)

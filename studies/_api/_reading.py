@@ -1,0 +1,33 @@
+"""Reading new data for a saved model, as its own data was read."""
+
+from typing import Any
+
+import processes
+from esn_core import Model
+
+
+def read_for(
+    model: Model, data: Any, *, optional_outputs: bool = True, **options: Any
+) -> processes.Reading:
+    """Read a model's columns from tables, and refuse other units or another sample time.
+
+    Args:
+        model: It supplies the names, and the options that it was fitted with.
+        data: Paths or DataFrames.
+        optional_outputs: Whether the outputs may be absent.
+        options: Arguments of `processes.read`, which overrule the model's.
+    """
+    info, (inputs, outputs) = model.info, model.column_names
+    columns = {"batch": info.get("batch_column"), "time": info.get("time_column")}
+    like = processes.ReadOptions.from_json(info.get("reading") or columns)
+    reading = processes.read(
+        data,
+        inputs=inputs,
+        outputs=outputs,
+        optional_outputs=optional_outputs,
+        like=like,
+        **options,
+    )
+    processes.check_units(reading.dataset, info.get("units", {}))
+    processes.check_sample_time(reading.dataset, info.get("sample_time"), info.get("time_unit"))
+    return reading
