@@ -1,13 +1,13 @@
+from ._advice import as_flags as as_flags
 from ._dataset import Batch as Batch
 from ._dataset import Dataset as Dataset
+from ._options import ReadOptions as ReadOptions
+from ._options import TableFormat as TableFormat
 from ._simulators._catalogue import PROCESSES as PROCESSES
 from ._simulators._catalogue import simulate as simulate
 from ._simulators._frame import to_frame as to_frame
 from ._simulators._process import Process as Process
-from ._tables._advice import as_flags as as_flags
-from ._tables._format import TableFormat as TableFormat
 from ._tables._future import continue_time as continue_time
-from ._tables._options import ReadOptions as ReadOptions
 from ._tables._read import read as read
 from ._tables._reading import Column as Column
 from ._tables._reading import Reading as Reading

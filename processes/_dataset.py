@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ._tables._options import ReadOptions
+from ._options import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)

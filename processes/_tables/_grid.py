@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ._advice import option
+from .._advice import option
 from ._cells import BAD
-from ._format import MAX_ROWS, check_size
+from ._limits import MAX_ROWS, check_size
 from ._sampling import GAP, IrregularError, find_step, is_weekend, on_weekdays
 from ._times import ROUND_SECONDS, SECOND
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ._advice import option
+from .._advice import option
 from ._grid import Grid, Records, Signals, choose_grid, lay_rows, parse_step, sample
 from ._holes import is_logged_on_change
 from ._logs import Log

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 import numpy as np
 
-from ._advice import option
+from .._advice import option
 from ._cells import BAD
 from ._timeline import Run
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._advice import option
 from .._dataset import Batch, Dataset
-from ._advice import option
 from ._cells import BAD
 from ._grid_rows import grid_rows
 from ._holes import as_slice, bridge_inputs, stretches

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ._advice import option
+from .._advice import option
 from ._cells import (
     STAMP,
     Table,

@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from .._options import TableFormat
 from ._cells import Table, spell
-from ._format import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
+from ._limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, check_size
 from ._matlab import read_matlab
 from ._names import clean
 from ._text import read_text

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from ._advice import option
+from .._advice import option
 from ._cells import BAD, Table
 from ._modes import find_modes, read_modes
 from ._names import absent, find, find_one, key, split

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from ._format import MAX_BYTES, MAX_COLUMNS, check_size
+from ._limits import MAX_BYTES, MAX_COLUMNS, check_size
 from ._names import key
 
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ._advice import option
+from .._advice import option
 from ._cells import Table
 from ._units import as_time_unit
 from ._write import unguard

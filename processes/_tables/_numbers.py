@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._advice import option
+from .._advice import option
 from ._cells import BAD, BLANKS, MARKERS, Table, as_raw_text, bounds, ends_in_digit, matches, trim
 
 _GROUPING = r" '’\x{a0}\x{202f}"

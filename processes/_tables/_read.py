@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._advice import option
 from .._dataset import Batch, Dataset
-from ._advice import option
+from .._options import ReadOptions, TableFormat
 from ._cells import Table
-from ._format import TableFormat
 from ._interpret import Part, interpret
 from ._load import Source, load
 from ._logs import Log, offered, read_logs
 from ._modes import column_names, indicator_names, indicators
 from ._names import find, key, possible_names, spelling, split
-from ._options import ReadOptions
 from ._reading import Reading
 from ._request import NO_TIME, Request
 from ._sampling import check_sample_time

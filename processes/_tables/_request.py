@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ._advice import option
+from .._advice import option
+from .._options import ReadOptions
 from ._names import key
-from ._options import ReadOptions
 
 NO_TIME = "none"
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from .._advice import option
 from .._dataset import Dataset
-from ._advice import option
 from ._cells import Table
 from ._times import DAY, SECOND, Clock
 

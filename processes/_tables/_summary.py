@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from .._advice import option
 from .._dataset import Dataset
-from ._advice import option
 from ._holes import as_slice
 from ._reading import Column
 from ._suspects import frozen_run, suspect_markers

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._advice import option
+from .._advice import option
 from ._cells import Table, spell
 from ._names import is_time_name, key
 from ._times import looks_like_stamps

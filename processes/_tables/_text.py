@@ -15,10 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ._advice import option
+from .._advice import option
+from .._options import TableFormat
 from ._cells import Table, as_text, is_blank, is_value, is_word
-from ._format import MAX_COLUMNS, MAX_ROWS, TableFormat, check_size
 from ._layout import HEAD, find_layout, make_table
+from ._limits import MAX_COLUMNS, MAX_ROWS, check_size
 
 # In order of preference. Left to rank code pages itself, the detector garbles a short file's "°C".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]

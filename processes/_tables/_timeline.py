@@ -9,9 +9,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from ._advice import option
+from .._advice import option
+from .._options import DateOrder, TableFormat
 from ._cells import Table, as_text, is_blank
-from ._format import DateOrder, TableFormat
 from ._logs import Log
 from ._names import is_time_name
 from ._numbers import NumberReader

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._advice import option
+from .._advice import option
+from .._options import DateOrder, TableFormat
 from ._cells import MONTH, STAMP, Table, as_raw_text, as_text, is_blank, trim
-from ._format import DateOrder, TableFormat
 from ._numbers import NumberReader
 from ._units import as_time_unit, time_unit_in
 

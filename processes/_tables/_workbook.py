@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from ._advice import option
+from .._advice import option
 from ._cells import Table, spell
-from ._format import MAX_BYTES, check_size
 from ._layout import HEAD, find_layout, make_table
+from ._limits import MAX_BYTES, check_size
 from ._names import key
 
 # A cell with a formula and no value. One whose result is empty text has the type "str".

@@ -1,10 +1,38 @@
-"""How a table was read, in a form that a model file can keep."""
+"""How tables are read, in a form that a model file can keep."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
-from ._format import TableFormat
+from ._advice import option
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_LISTS = ("missing", "hold", "no_hold")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFormat:
+    """Ways out of an ambiguous file. Each is worked out from the file when left as None.
+
+    Attributes:
+        decimal: The decimal mark, "." or ",".
+        date_order: Whether 01/02/03 starts with the day, the month or the year.
+        sheet: The name of a workbook's sheet, or its number from 1.
+        encoding: The text encoding, by any name that Python knows.
+    """
+
+    decimal: Literal[".", ","] | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"{option('decimal', self.decimal)} is no decimal mark; give . or ,")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            given = option("date_order", self.date_order)
+            raise ValueError(f"{given} is no order; give dmy, mdy or ymd.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,13 +74,10 @@ class ReadOptions:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "ReadOptions":
         """Undo `to_json`. Whatever is absent takes its default."""
-        if unknown := sorted(set(stored) - {option.name for option in fields(cls)}):
+        if unknown := sorted(set(stored) - {known.name for known in fields(cls)}):
             raise ValueError(f"The reading option {unknown[0]!r} is unknown; upgrade esn-studies.")
         given = dict(stored)
         given |= {name: tuple(stored.get(name, ())) for name in _LISTS}
         given["modes"] = {name: tuple(words) for name, words in stored.get("modes", {}).items()}
         given["table_format"] = TableFormat(**stored.get("table_format", {}))
         return cls(**given)
-
-
-_LISTS = ("missing", "hold", "no_hold")
