@@ -31,6 +31,9 @@ from ._run import Run as Run
 from ._run import State as State
 from ._saturation import UNBOUNDED as UNBOUNDED
 from ._scaling import Scaling as Scaling
+from ._sensor._estimate import Estimate as Estimate
+from ._sensor._estimate import Estimates as Estimates
+from ._sensor._sensor import Sensor as Sensor
 from ._settings import BOUNDS as BOUNDS
 from ._settings import Settings as Settings
 from ._settings import check_setting as check_setting

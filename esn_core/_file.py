@@ -32,6 +32,7 @@ _INTERVALS = (*_BY_LEAD, "drift", "disagreement", "extrapolation", "bounds")
 _ENVELOPE = ("directions", "low", "high")
 _DAMAGE = (ValueError, KeyError, TypeError, IndexError, AttributeError, EOFError, MemoryError)
 _BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, OverflowError)
+UNREADABLE = (*_DAMAGE, *_BAD_ARCHIVE)
 
 Kind = TypeVar("Kind", bound=Mixture)
 
@@ -83,19 +84,24 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def read_arrays(file: IO[bytes]) -> dict[str, np.ndarray]:
+    """Read an archive of plain arrays. Raises one of `UNREADABLE` if it is none."""
+    if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+        raise ValueError("too large")
+    with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
 def read(kind: type[Kind], file: IO[bytes], label: str) -> Kind:
     """Read an open model file of any version. `label` names it in errors."""
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
-            raise ValueError("too large")
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return _model(kind, dict(arrays))
+        return _model(kind, read_arrays(file))
     except _NewerFormat as newer:
         raise ValueError(
             f"{label} has model format {newer}, but this release reads up to {VERSION}; "
             "upgrade esn-studies."
         ) from None
-    except (*_DAMAGE, *_BAD_ARCHIVE) as error:
+    except UNREADABLE as error:
         raise ValueError(
             f"{label} is damaged or is not a model file; make one with `esn fit ... --out`."
         ) from error
