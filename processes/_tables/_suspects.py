@@ -16,6 +16,7 @@ _BATCH_NAME = re.compile(
 
 _LEVELS = 10  # a signal with fewer is a switch or a recipe, flat and at its extremes by nature
 _FLAT = 20  # rows
+_OFTEN = 5  # a flat run is unusual only if it is this many times as long as the fifth longest
 _AROUND = 10  # rows on either side of a flat run that show how the signal otherwise behaves
 _PILE = 5  # rows at one extreme value
 
@@ -29,7 +30,8 @@ def frozen_run(values: np.ndarray, is_input: bool) -> tuple[int, int] | None:
     repeats = np.flatnonzero(values[1:] == values[:-1])
     begins = np.flatnonzero(np.diff(repeats, prepend=-2) > 1)
     lengths = np.diff(begins, append=len(repeats))
-    long = np.flatnonzero(lengths >= _FLAT - 1)
+    common = np.sort(lengths)[-_OFTEN] if len(lengths) >= _OFTEN else 0
+    long = np.flatnonzero(lengths >= max(_FLAT - 1, _OFTEN * common))
     if not len(long):
         return None
     changes = np.diff(values)

@@ -18,6 +18,7 @@ _TAG = re.compile(
 )
 _VALUE = re.compile(r"\w*(value|wert)|val|v|valeur|valor|reading|result|measurement|data")
 _UNIT = re.compile(r"(eng|engineering)?units?(ofmeasure)?|uom|eu|einheit")
+_AS_COMMON = 0.9  # two tags that one scanner logs, such as "T" and "t", have nearly equal counts
 _SAMPLE = 50  # rows that show what a column holds
 
 
@@ -85,7 +86,7 @@ def units_of(table: Table, tags: Tags, rows: np.ndarray) -> list[str]:
 
 def _as_tags(table: Table, column: int, value: int, free: list[int]) -> Tags:
     spellings, codes = distinct(table.cells[column])
-    merged, names = pd.factorize(pd.Series([clean(name) for name in spellings]))
+    merged, names = pd.factorize(_usual_spellings(spellings, np.bincount(codes)))
     unit = next((c for c in free if _is_called(_UNIT, table.names[c])), None)
     for often_read in {value, unit} - {None}:  # rows are taken faster from one piece
         if isinstance(table.cells[often_read].dtype, pd.ArrowDtype) and table.separator:
@@ -93,6 +94,17 @@ def _as_tags(table: Table, column: int, value: int, free: list[int]) -> Tags:
             table.cells[often_read] = pd.arrays.ArrowExtensionArray(whole)
     small = merged.astype(np.min_scalar_type(len(names)))
     return Tags(column, value, unit, list(names), small[codes])
+
+
+def _usual_spellings(spellings: list[str], counts: np.ndarray) -> pd.Series:
+    """Take "pv" and "PV." for a commoner "PV". One that is about as common is a tag of its own."""
+    usual: dict[str, int] = {}
+    names = list(map(clean, spellings))
+    for at in np.argsort(-counts, kind="stable").tolist():
+        commonest = usual.setdefault(key(names[at]).rstrip("."), at)
+        if counts[at] < _AS_COMMON * counts[commonest]:
+            names[at] = names[commonest]
+    return pd.Series(names)
 
 
 def _is_called(pattern: re.Pattern[str], name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -132,7 +132,12 @@ def _read_column(table: Table, column: int, options: TableFormat) -> Clock:
     with contextlib.suppress(pa.ArrowInvalid):
         text[:1].cast(pa.timestamp("us"))  # Arrow is slow to fail on many cells
         return Clock(_microseconds(text.cast(pa.timestamp("us")).to_pandas()), True)
-    return _from_stamps(table, column, trim(text), options.date_order)
+    # In a long export each time comes once for every tag, and need only be read once.
+    encoded = text.dictionary_encode(null_encoding="encode")
+    which = np.asarray(encoded.indices)
+    clock = _from_stamps(table, column, trim(encoded.dictionary), which, options.date_order)
+    offset = None if clock.offset is None else clock.offset[which]
+    return replace(clock, wall=clock.wall[which], offset=offset)
 
 
 def _microseconds(stamps: pd.Series) -> np.ndarray:
@@ -163,7 +168,10 @@ def _from_numbers(values: np.ndarray) -> Clock:
     return Clock(values)
 
 
-def _from_stamps(table: Table, column: int, text: pa.Array, order: DateOrder | None) -> Clock:
+def _from_stamps(
+    table: Table, column: int, text: pa.Array, which: np.ndarray, order: DateOrder | None
+) -> Clock:
+    """Read a column's different cells, of which its rows hold those at the positions ``which``."""
     parts = pc.extract_regex(text, _PARTS)
 
     def number(name: str) -> np.ndarray:
@@ -188,14 +196,14 @@ def _from_stamps(table: Table, column: int, text: pa.Array, order: DateOrder | N
     order = min(readings, key=lambda o: np.isnan(readings[o]).sum())
     midnights = readings[order]
     if np.isnan(midnights).any():
-        raise table.fault(np.isnan(midnights)[codes].argmax(), column, _NOT_A_TIME)
+        raise table.fault(np.isnan(midnights)[codes][which].argmax(), column, _NOT_A_TIME)
     rivals = [
         o
         for o, other in readings.items()
         if np.isfinite(other).all() and (other != midnights).any()
     ]
     if rivals:
-        row = (readings[rivals[0]] != midnights)[codes].argmax()
+        row = (readings[rivals[0]] != midnights)[codes][which].argmax()
         choices = " or ".join(option("date_order", o) for o in (order, *rivals))
         raise AmbiguousDatesError(*table.fault(row, column, f"is ambiguous; give {choices}.").args)
     if is_yearless:

@@ -62,6 +62,8 @@ EXPORTS = {
     "long, no header": [LONG.to_csv(index=False, header=False)],
     "long, title with tags": ["Tags,OP,PV\n\n" + LONG.to_csv(index=False)],
     "long, German": [LONG.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M")],
+    "long, stray spellings": [LONG.assign(tag=["op", "PV.", " pv", *LONG["tag"][3:]])],
+    "long, tags that differ in case": [long(TIDY.assign(pv=1))],
     "long, other tags": [pd.concat([OTHERS, LONG]).sort_values("time", kind="stable")],
     "long, text first": [pd.concat([OTHERS, LONG])],
     "long, lines twice": [pd.concat([LONG, LONG[300:]])],

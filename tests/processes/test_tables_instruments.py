@@ -167,6 +167,7 @@ def test_a_clean_file_gets_no_notes():
     steps = np.repeat(rng.uniform(size=30), [10] * 29 + [310])
     signals = {
         "held": steps,
+        "excitation": np.repeat(rng.normal(size=600), np.where(k % 12, 1, 25))[:600],
         "ramped": np.interp(k, [0, 100, 300, 400, 600], [0, 5, 5, 9, 2]),
         "settled": (np.exp(-k / 10) * (k < 300) + np.sin(k / 9) * (k > 300) + 3).round(3),
         "rain": rng.exponential(5, 600).round(1) * (rng.random(600) < 0.2) * (abs(k - 300) > 50),
