@@ -71,7 +71,7 @@ def _position(name: str, found: Sequence[str], what: str) -> int:
 
 def refuse(bad: np.ndarray, rows: Array, what: str, advice: str) -> None:
     """Raise ValueError, naming the first `bad` cell, if there is one."""
-    if bad.any():
+    if np.count_nonzero(bad):
         row, column = np.argwhere(bad)[0]
         raise ValueError(
             f"The {what} hold {rows[row, column]} in row {row}, column {column} (from 0); {advice}."

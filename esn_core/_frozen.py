@@ -13,7 +13,7 @@ class Frozen:
         for name, value in values.items():
             if type(value) is np.ndarray and value.flags.writeable:
                 values[name] = value = value.copy()
-                value.flags.writeable = False
+                value.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers get the fields alone, and freeze them again."""

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zlib
 from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
@@ -240,7 +241,7 @@ class Model(Mixture):
     @cached_property
     def _initial(self) -> State:
         """Stands for a run that has not begun. The members' states come from its first row."""
-        sums = (float(array.sum()) for m in self.members for array in m.arrays().values())
+        sums = (zlib.crc32(array.tobytes()) for m in self.members for array in m.arrays().values())
         states = tuple(np.zeros(0) for _ in self.members)
         return State(states, 0, np.full(self.n_outputs, -1.0), hash(tuple(sums)))
 

@@ -137,7 +137,7 @@ class Reservoir(Frozen):
     @cached_property
     def spectral_radius(self) -> float:
         """The largest absolute eigenvalue, to within 1 %."""
-        if not self.weights.any():
+        if not np.count_nonzero(self.weights):
             return 0.0
         if self.offsets.shape == (1,):  # separate cycles, each with its geometric mean as radius
             cycles = self.weights.reshape(-1, math.gcd(int(self.offsets[0]), self.n_units))

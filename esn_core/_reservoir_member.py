@@ -31,6 +31,14 @@ def depth_of(taps: Indices) -> int:
     return max([1, *(lag + (kind == INCREMENT) for _, lag, kind in taps.tolist())])
 
 
+def _padded(readout: Array, n_units: int) -> Array:
+    """A readout with zeros for the units that fill the last block."""
+    zeros = np.zeros((len(readout), -n_units % WIDTH))
+    return np.ascontiguousarray(
+        np.concatenate([readout[:, :n_units], zeros, readout[:, n_units:]], 1)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class ReservoirMember(Member):
     """The weights of one network, which works on scaled signals s = [u, y]::
@@ -77,10 +85,14 @@ class ReservoirMember(Member):
     def n_weights(self) -> int:
         return int(sum((w != 0).sum() for w in (self.reservoir.weights, self.drive, self.readout)))
 
-    def starting_at(self, initial: Array) -> Self:
-        """Return the same network with another initial state, without packing it again."""
-        member = replace(self, initial=initial)
-        vars(member)["kernel"] = self.kernel._replace(initial=initial.copy())
+    def kernel_with(self, readout: Array) -> PackedReservoir:
+        """Return the kernel with another readout. The fixed weights are not packed again."""
+        return self.kernel._replace(readout=_padded(readout, self.n_units))
+
+    def fitted(self, readout: Array, kernel: PackedReservoir, initial: Array) -> Self:
+        """Return the network with this readout, for which `kernel_with` gave the kernel."""
+        member = replace(self, readout=readout, initial=initial)
+        vars(member)["kernel"] = kernel._replace(initial=initial.copy())
         return member
 
     @cached_property
@@ -91,13 +103,9 @@ class ReservoirMember(Member):
 
     @cached_property
     def kernel(self) -> PackedReservoir:
-        n, drive = self.reservoir.n_units, in_blocks(self.drive)
-        padded = len(drive) * WIDTH
-        readout = np.zeros((len(self.readout), padded + len(self.drive)))
-        readout[:, :n], readout[:, padded:] = self.readout[:, :n], self.readout[:, n:]
         kind = PackedReservoir if self.reservoir.on_diagonals else PackedMatrix
         return kind(
-            n,
+            self.n_units,
             depth_of(self.taps),
             int(self.settle),
             int(self.cold_settle),
@@ -107,8 +115,8 @@ class ReservoirMember(Member):
             *self.reservoir.packed,
             np.array(self.taps, np.int64, order="C"),
             np.array(self.tap_gains, float),
-            drive,
-            readout,
+            in_blocks(self.drive),
+            _padded(self.readout, self.n_units),
             np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1).copy(),
             np.array(self.initial, float),
         )

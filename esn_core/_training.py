@@ -8,7 +8,7 @@ import numpy as np
 
 from ._readout import BLOCK_ROWS, Rows, needs_qr, prefilter, solve
 from ._reservoir import DrivenReservoir, Reservoir
-from ._reservoir_kernels import collect
+from ._reservoir_kernels import PackedReservoir, collect
 from ._reservoir_member import ReservoirMember
 from ._settings import Settings
 from ._training_set import UNFITTED, TrainingSet
@@ -73,13 +73,13 @@ class Training:
 
     def member(self, without: int | None = None) -> ReservoirMember:
         """Return the network fitted on every part, or on all but one."""
-        member = replace(self._wired, readout=self._readout(without))
-        if self._data.from_rest or isinstance(member.reservoir, DrivenReservoir):
-            return member
-        return member.starting_at(self._resting_state(member))
+        wired, readout = self._wired, self._readout(without)
+        net = wired.kernel_with(readout)
+        as_wired = self._data.from_rest or isinstance(wired.reservoir, DrivenReservoir)
+        return wired.fitted(readout, net, wired.initial if as_wired else self._resting_state(net))
 
     def _readout(self, without: int | None) -> Array:
-        readout = np.zeros_like(self._wired.readout)
+        readout = np.zeros(self._wired.readout.shape)
         try:
             for group in self._groups:
                 parts = [rows for part, rows in group.parts.items() if part != without]
@@ -140,12 +140,12 @@ class Training:
                 block = block if kept == len(block) else block[:kept].copy()
             group.parts[part].add(block)
 
-    def _resting_state(self, member: ReservoirMember) -> Array:
+    def _resting_state(self, net: PackedReservoir) -> Array:
         """A state that the readout knows, to start from, yet with no row of the data in it.
 
         From x = 0, which was washed out, a large readout gives wild outputs and feeds them back.
         """
-        net, n_in = member.kernel, self._data.n_inputs
+        n_in = self._data.n_inputs
         rows = np.zeros((net.depth, n_in + self._data.n_outputs))
         rows[:, n_in:] = np.nan
         state = collect(net, self._last_state, False, rows, _NOTHING, _NOTHING)

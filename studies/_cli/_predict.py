@@ -16,9 +16,7 @@ from ._printing import print_batches, print_errors, print_json, print_notes
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model file")
-    add(
-        "files", nargs="+", metavar="FILE", help="the inputs, and any measured outputs"
-    )
+    add("files", nargs="+", metavar="FILE", help="the inputs, and any measured outputs")
     add("--out", metavar="CSV", help="where to write the predictions")
     add(
         "--warmup", type=int, metavar="N", help="leading rows of each batch whose outputs are shown"
