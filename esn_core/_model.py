@@ -17,6 +17,7 @@ from ._file import read, to_bytes, write_atomically
 from ._mixture import Mixture
 from ._run import DivergenceWarning, Run, State
 from ._settings import check_setting
+from ._timing import check_times
 from ._types import STABLE, Array, Indices
 
 MAX_STEPS = 100_000_000
@@ -97,7 +98,7 @@ class Model(Mixture):
 
     def free_runs(
         self,
-        table: Array,
+        table: Any,
         starts: Indices,
         horizon: int,
         warmup: int | None = None,
@@ -107,7 +108,7 @@ class Model(Mixture):
         """Run free from many starting points in one record.
 
         Args:
-            table: Shape (rows, inputs + outputs).
+            table: Shape (rows, inputs + outputs), or a DataFrame with those columns.
             starts: Each run's first free row, ascending.
             horizon: The rows in each run.
             warmup: The measured rows shown before each run; by default, all earlier ones.
@@ -116,6 +117,9 @@ class Model(Mixture):
         Returns:
             Shape (starts, horizon, outputs), NaN past the record's end; None if a run diverged.
         """
+        if not isinstance(table, np.ndarray):
+            names = sum(self.column_names, ()) if self.outputs else None
+            table = self._rows(table, "rows", names, len(self.scaling.centre))
         starts = np.array(starts, dtype=np.int64)
         if len(starts) == 0 or (np.diff([0, *starts, len(table) - 1]) < 0).any():
             raise ValueError(f"starts must ascend, and lie within the {len(table)} rows.")
@@ -215,12 +219,12 @@ class Model(Mixture):
             )
         return rows
 
-    @staticmethod
-    def _rows(data: Any, what: str, names: tuple[str, ...] | None, width: int) -> Array:
+    def _rows(self, data: Any, what: str, names: tuple[str, ...] | None, width: int) -> Array:
         ready = type(data) is np.ndarray and data.dtype is _FLOAT and data.flags.carray
         if ready and data.ndim == 1:
             data = data.reshape(-1, 1)
         elif not (ready and data.ndim == 2):
+            check_times(data, what, self.info)
             data = as_rows(data, what, names)
         if data.shape[1] != width:
             raise ValueError(

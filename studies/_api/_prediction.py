@@ -3,14 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
 import processes
-from esn_core import Array, DivergenceWarning, Model, check_setting
+from esn_core import Array, DivergenceWarning, Indices, Model, check_setting
+from studies._evaluation._cleaning import listed
 from studies._evaluation._metrics import Errors, coverage, metrics
-from studies._evaluation._provenance import batch_fingerprint
 
 MAX_STEPS = 10_000_000
 _DEFAULT_WARMUP = 100  # for a model that was not tuned, as ESN's washout
@@ -22,6 +23,7 @@ class PredictionSummary:
     """The warm-up and the horizon, and the errors where outputs were measured.
 
     Attributes:
+        extrapolated: In how many rows the model left what it has seen.
         last_measurement: With `use_measured`, the errors of holding each measurement.
         batches: The errors by batch, if there are several.
     """
@@ -29,6 +31,7 @@ class PredictionSummary:
     rows: int
     warmup: int
     horizon: int
+    extrapolated: int
     use_measured: bool
     errors: Errors | None = None
     last_measurement: Errors | None = None
@@ -48,15 +51,6 @@ class Prediction:
     notes: list[str] = field(default_factory=list)
 
 
-def column_names(model: Model) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The inputs' and outputs' names. Those of a model fitted on arrays are numbers from 1."""
-    numbers = [str(k + 1) for k in range(model.n_inputs + model.n_outputs)]
-    return (
-        model.inputs or tuple(numbers[: model.n_inputs]),
-        model.outputs or tuple(numbers[model.n_inputs :]),
-    )
-
-
 def predict_table(
     model: Model,
     reading: processes.Reading,
@@ -65,23 +59,30 @@ def predict_table(
     steps: int = 0,
     use_measured: bool = False,
 ) -> Prediction:
-    """Warm the model up on each batch's first rows, and run it free over the rest."""
-    dataset, names = reading.dataset, column_names(model)[1]
-    processes.check_sample_time(dataset, model.info.get("sample_time"))
+    """Warm the model up on each batch's first rows, and run it free over the rest.
+
+    Args:
+        reading: What `read_for` gave.
+        steps: Rows to forecast past the end of each batch.
+    """
+    dataset, names = reading.dataset, model.column_names[1]
     warmups = _warmups(model, dataset, warmup, steps, use_measured)
-    total = len(reading.index) + steps * len(dataset.batches)
+    followers = zip_longest(dataset.batches, dataset.batches[1:])
+    ahead = [0 if b and b.resumed and b.name == a.name else steps for a, b in followers]
+    total = len(reading.index) + sum(ahead)
     predicted, low, high, measured, held = np.full((5, total, len(names)), np.nan)
     phase, labels, notes = np.full(total, "", dtype=object), [reading.index], []
-    places = []
+    places, extrapolated, end = [], np.zeros(total, dtype=bool), len(reading.index)
 
     for index, (batch, shown) in enumerate(zip(dataset.batches, warmups, strict=True)):
-        future = len(reading.index) + index * steps + np.arange(steps)
-        rows = np.concatenate([batch.rows, future])
+        rows = np.concatenate([batch.rows, end + np.arange(ahead[index])])
+        end += ahead[index]
         inputs = np.zeros((len(rows), 0)) if steps else batch.inputs
         with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
             run = model.simulate(inputs, warmup=batch.outputs[: None if use_measured else shown])
         good = slice(run.diverged)
         predicted[rows[good]] = run.outputs.reshape(len(rows), -1)[good]
+        extrapolated[rows] = run.extrapolated
         if model.intervals is not None:
             low[rows[good]], high[rows[good]] = run.low[good], run.high[good]
         if run.diverged is not None:
@@ -93,7 +94,7 @@ def predict_table(
         measured[batch.rows[shown:]] = batch.outputs[shown:]
         if use_measured:
             held[batch.rows] = pd.DataFrame(batch.outputs).ffill().shift().to_numpy()
-        if steps:
+        if ahead[index]:
             step = model.info.get("sample_time")
             labels.append(processes.continue_time(reading, steps, batch=index, sample_time=step))
         places.append((batch.name, batch.rows))
@@ -102,7 +103,8 @@ def predict_table(
     summary = PredictionSummary(
         rows=total,
         warmup=max(warmups),
-        horizon=max(len(b) + steps - w for b, w in zip(dataset.batches, warmups, strict=True)),
+        horizon=int(max(np.add(list(map(len, dataset.batches)), ahead) - warmups)),
+        extrapolated=int(extrapolated.sum()),
         use_measured=use_measured,
     )
     if not np.isnan(measured).all():
@@ -114,8 +116,6 @@ def predict_table(
         if use_measured:
             known = np.where(np.isnan(held), np.nan, measured)
             summary = replace(summary, last_measurement=metrics(names, held, known))
-        if set(map(batch_fingerprint, dataset.batches)) & set(model.info.get("learned_from", ())):
-            notes.append("The model learned from this data, so these errors flatter it.")
 
     columns = {}
     for output, name in enumerate(names):
@@ -123,9 +123,11 @@ def predict_table(
         if model.intervals is not None:
             columns |= {f"{name}_low": low[:, output], f"{name}_high": high[:, output]}
     frame = pd.concat(labels, ignore_index=True).reindex(range(total))
-    _check_names([*frame.columns, "phase"], names, model.intervals is not None)
-    frame = pd.concat([frame, pd.DataFrame(columns | {"phase": phase})], axis=1)
-    return Prediction(frame, summary, _range_notes(model, dataset) + notes)
+    marks = {"phase": phase, "extrapolated": extrapolated.astype(int)}
+    _check_names([*frame.columns, *marks], names, model.intervals is not None)
+    frame = pd.concat([frame, pd.DataFrame(columns | marks)], axis=1)
+    beyond = _range_notes(model, dataset, np.flatnonzero(extrapolated))
+    return Prediction(frame, summary, _trust_notes(model) + beyond + notes)
 
 
 def _warmups(
@@ -171,19 +173,31 @@ def _check_names(taken: list[str], outputs: tuple[str, ...], intervals: bool) ->
         raise ValueError(f"Two columns of the predictions would be {clash!r}; rename it and refit.")
 
 
-def _range_notes(model: Model, dataset: processes.Dataset) -> list[str]:
+def _range_notes(model: Model, dataset: processes.Dataset, extrapolated: Indices) -> list[str]:
+    """Where the model extrapolates, and which inputs leave their range there."""
     inputs = np.concatenate([batch.inputs for batch in dataset.batches])
-    rows, notes = np.concatenate([batch.rows for batch in dataset.batches]) + 1, []
+    rows = np.concatenate([batch.rows for batch in dataset.batches])
+    notes = []
+    if len(extrapolated):
+        notes.append(
+            f"The model extrapolates in {len(extrapolated)} of the rows ({listed(extrapolated)}): "
+            "it has not seen such inputs and outputs together."
+        )
     for values, name, low, high in zip(
         inputs.T, dataset.inputs, model.scaling.low, model.scaling.high, strict=False
     ):
         slack = _SLACK * (high - low)
-        if len(outside := np.sort(rows[(values < low - slack) | (values > high + slack)])):
-            spans = np.split(outside, np.flatnonzero(np.diff(outside) > 1) + 1)
-            listed = [f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans[:6]]
+        if len(outside := rows[(values < low - slack) | (values > high + slack)]):
             notes.append(
                 f"Input {name!r} leaves its training range ({low:.4g} to {high:.4g}) in "
-                f"{len(outside)} rows: {', '.join(listed + ['...'] * (len(spans) > 6))}. It spans "
-                f"{values.min():.4g} to {values.max():.4g}, where the model extrapolates."
+                f"{listed(outside)}. It spans {values.min():.4g} to {values.max():.4g}."
             )
     return notes
+
+
+def _trust_notes(model: Model) -> list[str]:
+    """The verdict on each output that is not trusted."""
+    trusted = model.info.get("trusted", {}).values()
+    return [
+        line for line, ok in zip(model.info.get("verdict", ()), trusted, strict=False) if not ok
+    ]

@@ -1,15 +1,22 @@
 """Reading new data for a saved model, as its own data was read."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 import processes
 from esn_core import Model
+from studies._evaluation._cleaning import listed, without_spikes
+from studies._evaluation._provenance import learned_rows
 
 
 def read_for(
     model: Model, data: Any, *, optional_outputs: bool = True, **options: Any
 ) -> processes.Reading:
     """Read a model's columns from tables, and refuse other units or another sample time.
+
+    Spikes are taken out. The notes say so, and which rows the model learned from.
 
     Args:
         model: It supplies the names, and the options that it was fitted with.
@@ -30,4 +37,9 @@ def read_for(
     )
     processes.check_units(reading.dataset, info.get("units", {}))
     processes.check_sample_time(reading.dataset, info.get("sample_time"), info.get("time_unit"))
-    return reading
+    dataset, notes = reading.dataset, list[str]()
+    if not info.get("keep_outliers"):
+        dataset, notes = without_spikes(dataset, model.scaling)
+    if len(rows := np.concatenate([learned_rows(batch, info) for batch in dataset.batches])):
+        notes.append(f"The model learned from this data ({listed(rows)}), so errors flatter it.")
+    return replace(reading, dataset=dataset, notes=(*reading.notes, *notes))

@@ -24,6 +24,8 @@ def split(
     selection: float | None = None,
     horizon: int | None = None,
     use_measured: bool = False,
+    open_loop: bool = False,
+    keep_outliers: bool = False,
 ) -> Task:
     """Cut a table into train, selection and unseen rows, in that order, for an `Experiment`.
 
@@ -62,9 +64,11 @@ def split(
         test=test,
         horizon=horizon,
         use_measured=use_measured,
+        open_loop=open_loop,
+        keep_outliers=keep_outliers,
         unseen=unseen,
         selection=selection,
     )
-    for note in (*table.reading.notes, *table.input_notes):
+    for note in (*table.reading.notes, *table.notes):
         warnings.warn(note, stacklevel=2)
     return table.task

@@ -1,14 +1,23 @@
 """A user's table as an experiment."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import processes
-from studies._evaluation._diagnostics import input_notes
-from studies._evaluation._provenance import batch_fingerprint
+from studies._evaluation._cleaning import (
+    Cleaned,
+    listed,
+    without_ends,
+    without_repeats,
+    without_spikes,
+)
+from studies._evaluation._diagnostics import input_notes, loop_notes
+from studies._evaluation._provenance import repeated
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Experiment
 from studies._methods.evolution._tables import tuned_then_evolved
@@ -33,6 +42,8 @@ class TableSource:
     no_hold: Any = ()
     ignore_quality: bool = False
     table_format: "processes.TableFormat | None" = None
+    open_loop: bool = False
+    keep_outliers: bool = False
     unseen: float = Plan.unseen
     selection: float | None = None
 
@@ -55,28 +66,33 @@ class TableSource:
 
     @cached_property
     def task(self) -> Task:
-        dataset, test = self.reading.dataset, tuple[processes.Batch, ...]()
+        dataset, notes = without_repeats(self.reading.dataset)
+        dataset, cleaned = self._cleaned(dataset, transients=True)
+        notes, test = notes + cleaned, tuple[processes.Batch, ...]()
         if self.test is not None:
             tested = processes.read(
                 self.test, inputs=dataset.inputs, outputs=dataset.outputs, like=dataset.options
             ).dataset
             processes.check_units(tested, dataset.units)
             processes.check_sample_time(tested, dataset.sample_time, dataset.time_unit)
-            test = tested.batches
-            if set(map(batch_fingerprint, test)) & set(map(batch_fingerprint, dataset.batches)):
-                raise ValueError("The test data repeats the training data, so it is not unseen.")
+            tested, cleaned = self._cleaned(tested, transients=False)
+            notes, test = notes + [f"In the test data: {note}" for note in cleaned], tested.batches
         plan = Plan(
             unseen=self.unseen,
             selection=self.selection,
             horizon=self.horizon,
             use_measured=self.use_measured,
+            open_loop=self.open_loop,
+            keep_outliers=self.keep_outliers,
         )
-        return Task(dataset, plan, test)
+        task = Task(dataset, plan, test)
+        _check_unseen(task)
+        return replace(task, notes=(*notes, *loop_notes(task)))
 
     @property
-    def input_notes(self) -> list[str]:
-        """Inputs whose effect cannot be learned, or that give the answer away."""
-        return input_notes(self.task)
+    def notes(self) -> list[str]:
+        """What was done to the rows that were read, and which inputs are in doubt."""
+        return [*self.task.notes, *input_notes(self.task)]
 
     @property
     def paths(self) -> list[str | os.PathLike[str]]:
@@ -88,3 +104,24 @@ class TableSource:
         name = Path(self.paths[0]).stem if self.paths else "table"
         protocols = {"tuned": tuned_then_evolved}
         return Experiment(name[:60], "A user's table", lambda seed: self.task, protocols)
+
+    def _cleaned(self, dataset: "processes.Dataset", *, transients: bool) -> Cleaned:
+        if self.keep_outliers:
+            return without_ends(dataset, transients=False)
+        dataset, spikes = without_spikes(dataset)
+        dataset, ends = without_ends(dataset, transients=transients)
+        return Cleaned(dataset, spikes + ends)
+
+
+def _check_unseen(task: Task) -> None:
+    """Refuse test data whose scored rows were learned from. Its warm-up may overlap."""
+    if not task.test:
+        return
+    repeats = repeated(task.batches, among=len(task.dataset.batches))
+    scored = [(run.table, np.unique(run.rows)) for run in task.unseen_runs]
+    rows = np.concatenate([task.batches[k].rows[at[repeats[k][at]]] for k, at in scored])
+    if len(rows):
+        raise ValueError(
+            f"The test data repeats the training data in its {listed(rows)}, so it is not unseen; "
+            "take those rows out of one of the two."
+        )

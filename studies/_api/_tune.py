@@ -33,6 +33,8 @@ def tune(
     no_hold: str | Sequence[str] = (),
     ignore_quality: bool = False,
     table_format: "processes.TableFormat | None" = None,
+    open_loop: bool = False,
+    keep_outliers: bool = False,
     sampler: Any = "cmaes",
     seed: int = 0,
     trials: int | None = None,
@@ -65,6 +67,8 @@ def tune(
         no_hold: Inputs whose long holes are outages.
         ignore_quality: Keep the values that a quality column calls bad.
         table_format: Ways out of an ambiguous file.
+        open_loop: Say that no controller computed an input from an output, if it seems so.
+        keep_outliers: Take spikes, markers, a start-up and a shutdown for real.
         sampler: "cmaes", "ga", "random", "tpe", or any Optuna sampler.
         seed: Fixes the search and the reservoirs.
         trials: The study's total. The default follows from the size of the data.
@@ -100,6 +104,8 @@ def tune(
         no_hold=no_hold,
         ignore_quality=ignore_quality,
         table_format=table_format,
+        open_loop=open_loop,
+        keep_outliers=keep_outliers,
     )
     choices = Choices(
         sampler=sampler,
@@ -109,7 +115,7 @@ def tune(
         range=range or {},
         coefficients=coefficients,
     )
-    for note in (*table.reading.notes, *table.input_notes):
+    for note in (*table.reading.notes, *table.notes):
         warnings.warn(note, stacklevel=2)
     with Runner(storage, workers, scheduler, timeout, progress) as runner:
         return run(table.experiment(), choices=choices, runner=runner)

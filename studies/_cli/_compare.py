@@ -67,7 +67,7 @@ def _experiment(options: Namespace) -> "Experiment":
     if options.outputs:
         table = _options.table(options.sources, options)
         print_reading(table.reading, sys.stderr)
-        print_notes([*table.reading.notes, *table.input_notes])
+        print_notes([*table.reading.notes, *table.notes])
         return table.experiment()
     reader = ArgumentParser()
     _options.add_table(reader, required=False)

@@ -26,9 +26,9 @@ def execute(options: Namespace) -> None:
     _options.check_out(options, table.paths)
     print_reading(table.reading, sys.stdout if options.check and not options.json else sys.stderr)
     print_notes(table.reading.notes)
-    print_notes(notes := table.input_notes)
+    print_notes(notes := table.notes)
     if not options.check:
-        run_and_print(table.experiment(), "tuned", options)
+        run_and_print(table.experiment(), "tuned", options, said=notes)
     elif options.json:
         columns = [asdict(column) for column in table.reading.columns]
         notes = [*table.reading.notes, *notes]

@@ -117,13 +117,15 @@ def add_table(parser: ArgumentParser, *, required: bool = True) -> None:
     add("--test", action="append", metavar="FILE", help="unseen data (default: the last fifth)")
     add("--horizon", type=int, metavar="N", help="the length of the free runs that are scored")
     add("--use-measured", action="store_true", help="tune a soft sensor, fed each measurement")
+    add("--open-loop", action="store_true", help="no controller computed an input from an output")
+    add("--keep-outliers", action="store_true", help="take spikes and a start-up for real")
     add_reading(parser)
 
 
 def table(files: Sequence[str], options: Namespace) -> "TableSource":
     from studies._api._table import TableSource
 
-    names = ("inputs", "outputs", "test", "horizon", "use_measured")
+    names = ("inputs", "outputs", "test", "horizon", "use_measured", "open_loop", "keep_outliers")
     return TableSource(
         data=list(files), **{n: getattr(options, n) for n in names}, **reading(options)
     )

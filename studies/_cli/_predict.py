@@ -1,7 +1,8 @@
 """Run a saved model over a table.
 
-Writes a row per row of FILE, with intervals. Measured outputs in the warm-up prime the model;
-later ones serve only to print its error.
+Writes a row per row of FILE, with intervals and a mark where the model extrapolates. Measured
+outputs in the warm-up prime the model; later ones serve only to print its error. FILE is read with
+the options that the model was fitted with.
 """
 
 from argparse import ArgumentParser, Namespace

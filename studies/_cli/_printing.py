@@ -93,6 +93,7 @@ def print_batches(batches: Mapping[str, "Errors"] | None) -> None:
 def print_result(summary: "Summary") -> None:
     from studies._results._verdict import baseline_label
 
+    print(*summary.verdict, "", sep="\n")
     print(f"Study {summary.study}: {summary.trials} trials, {summary.seconds:.1f} s")
     print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary.best_params.items()))
     if members := summary.members:
@@ -119,4 +120,3 @@ def print_result(summary: "Summary") -> None:
     if fed := summary.with_measurements:
         print("With each measurement fed back after its row (not a free run):")
         print_errors(fed.model, summary.units, {"last measurement": fed.last_measurement})
-    print("", *summary.verdict, sep="\n")

@@ -1,6 +1,7 @@
 """Run one of the built-in experiments."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import studies
@@ -27,7 +28,10 @@ def execute(options: Namespace) -> None:
     run_and_print(experiment, options.protocol, options)
 
 
-def run_and_print(experiment: "Experiment", protocol: str, options: Namespace) -> None:
+def run_and_print(
+    experiment: "Experiment", protocol: str, options: Namespace, said: Sequence[str] = ()
+) -> None:
+    """Run it and print its result, but for the notes that were `said` already."""
     choices = _options.choices(options)
     with _options.runner(options) as runner:
         result = studies.run(
@@ -36,7 +40,7 @@ def run_and_print(experiment: "Experiment", protocol: str, options: Namespace) -
         if options.out is not None:
             result.model.save(options.out)
     summary = result.stored.summary
-    print_notes(summary.notes)
+    print_notes(note for note in summary.notes if note not in said)
     if not summary.complete:
         print_notes(["The time ran out, so this is the best so far. The same command resumes."])
     if options.json:

@@ -15,11 +15,12 @@ from esn_core import (
     Model,
     Record,
     leads,
+    mse,
 )
 
 from ._folds import Folds
 from ._kind import Kind
-from ._persistence import drift_rate, independent_count
+from ._persistence import independent_count, wander
 from ._runs import ScoredRuns, gather, predict
 
 _NORMAL = 1.645  # standard deviations that hold nine normal values in ten
@@ -76,6 +77,8 @@ def with_intervals(
 ) -> Model:
     """Return the model with its intervals, and the envelope of what it has seen.
 
+    Its `info` gains what the held-out runs add to the `Evidence` for a verdict.
+
     Args:
         folds: Those that were predicted: as a rule, what `calibration_folds` returned.
         predictions: Each member's held-out predictions of `folds.measured`.
@@ -83,11 +86,16 @@ def with_intervals(
         records: All that the model learned from, if the folds hold only excerpts.
     """
     records = records or folds.records
+    n_rows = sum(len(record.table) for record in records)
     mixed, scatter = _mix([model.scaling.warp(one) for one in predictions], shares)
     errors = mixed - model.scaling.warp(folds.measured)
     lead = leads_of(folds.tables, folds.all_runs, folds.n_inputs)
     explained = np.minimum((_DISAGREEMENT * scatter) ** 2, (1 - _LEAST_KEPT**2) * errors**2)
-    margin = 1 + np.maximum(_independent(folds, errors), 1) ** -0.5
+    free = _of_runs(folds, lambda run: run.warmup != 0 and not run.use_measured)
+    independent = np.array([independent_count(column) for column in errors[free].T])
+    # An error that persists for a whole fold is one observation, not hundreds, and the model was
+    # chosen on those few. A width that rests on n of them may be too small by a share of 1 / √n.
+    margin = 1 + np.maximum(independent, 1) ** -0.5
 
     # Past the longest run, an integrator's error grows on, and a series' up to its spread.
     integrates = sum(m.integrates * s for m, s in zip(model.members, model.shares, strict=True))
@@ -96,12 +104,19 @@ def with_intervals(
     ceiling = np.where(integrates, UNBOUNDED, _TWO_NORMAL * spread)
     intervals = replace(
         Intervals.calibrate(margin * np.sqrt(errors**2 - explained), lead, growth, ceiling),
-        drift=np.where(integrates, 0.0, _drift(folds, errors, records)),
+        drift=_NORMAL * np.where(integrates, 0.0, _drift(folds, errors)) / np.sqrt(n_rows),
         disagreement=_DISAGREEMENT * margin,
         extrapolation=_EXTRAPOLATION * spread,
         bounds=_bounds(model),
     )
-    return replace(model, intervals=intervals, envelope=_envelope(model, records))
+    mixed = model.scaling.unwarp(mixed)
+    held_out = {
+        "selection_rmse": np.sqrt(mse(mixed[free], folds.measured[free])).tolist(),
+        "independent": independent.tolist(),
+        "drift": np.where(integrates, 0.0, _drift(folds, mixed - folds.measured)).tolist(),
+    }
+    info = {**model.info, "held_out": held_out}
+    return replace(model, intervals=intervals, envelope=_envelope(model, records), info=info)
 
 
 def intervals_of(
@@ -148,29 +163,18 @@ def _mix(predictions: Sequence[Array], shares: Array) -> tuple[Array, Array]:
     return mean, np.sqrt(np.sum([(one - mean) ** 2 * share for one, share in pairs], axis=0))
 
 
-def _of_runs(folds: Folds, values: Array, chosen: Callable[[ScoredRuns], bool]) -> Array:
-    """The rows of `values` that belong to the chosen runs."""
+def _of_runs(folds: Folds, chosen: Callable[[ScoredRuns], bool]) -> np.ndarray:
+    """Whether each predicted row belongs to one of the chosen runs."""
     runs = folds.all_runs
-    return values[np.repeat(list(map(chosen, runs)), [run.lengths.sum() for run in runs])]
+    return np.repeat(list(map(chosen, runs)), [run.lengths.sum() for run in runs])
 
 
-def _independent(folds: Folds, errors: Array) -> Array:
-    """Per output, how many independent errors the primed free runs show.
-
-    An error that persists for a whole fold is one observation, not hundreds, and the model was
-    chosen on those few. A width that rests on n of them may be too small by a share of 1 / √n.
-    """
-    free = _of_runs(folds, errors, lambda run: run.warmup != 0 and not run.use_measured)
-    return np.array([independent_count(column) for column in free.T])
-
-
-def _drift(folds: Folds, errors: Array, records: Sequence[Record]) -> Array:
-    """Per output, the half-width that drift adds in one row. Only a running plant shows any."""
+def _drift(folds: Folds, errors: Array) -> Array:
+    """Per output, how far the errors of unmeasured runs wander over a running plant's log."""
     if folds.kind is not Kind.PLANT:
         return np.zeros(errors.shape[1])
-    blind = _of_runs(folds, errors, lambda run: run.warmup == 0)
-    n_rows = sum(len(record.table) for record in records)
-    return _NORMAL * np.sqrt([drift_rate(column, n_rows) for column in blind.T])
+    blind = errors[_of_runs(folds, lambda run: run.warmup == 0)]
+    return np.array([wander(column) for column in blind.T])
 
 
 def _bounds(model: Model) -> Array:

@@ -33,6 +33,32 @@ def input_notes(task: Task) -> list[str]:
     return [doubt.note for doubt in _doubts(task)] + copies
 
 
+def loop_notes(task: Task) -> list[str]:
+    """A sentence for each input that a controller computed.
+
+    Raises:
+        ValueError: If nothing else moved one, so that the log does not show the plant.
+    """
+    notes = []
+    for loop in task.loops:
+        name, output = task.dataset.inputs[loop.input], task.dataset.outputs[loop.output]
+        if not loop.excited:
+            raise ValueError(
+                f"The log shows only the controller, not the plant: {name!r} follows from "
+                f"{output!r} by a feedback law at a fixed set point, so a model would learn that "
+                f"law's inverse. Log a test with steps in the set point, or in {name!r} with the "
+                "loop in manual; or use a set point that moves as the input. If there is no "
+                "controller, give --open-loop (open_loop=True)."
+            )
+        note = f"The log is in closed loop: a controller computed {name!r} from {output!r}."
+        if loop.same_row:
+            note += " So it acts on the model only from the next row."
+        if loop.noisy:
+            note += " The model is chosen by its one-step errors, since free runs would mislead."
+        notes.append(note)
+    return notes
+
+
 def _varying(task: Task, scaling: Scaling) -> list[int]:
     return np.flatnonzero(scaling.varies[: task.n_inputs]).tolist()
 
@@ -104,6 +130,7 @@ def _copies(task: Task, table: Array, varying: list[int]) -> list[str]:
                 notes.append(
                     f"Input {task.dataset.inputs[column]!r} is nearly a copy of the output "
                     f"{name!r}{f', {when}' if shift else ''} (correlation {match.max():.4f}). "
-                    "If it is a measurement of that output, it gives the answer away: leave it out."
+                    "If it is a measurement of that output, or a controller computes it from that, "
+                    "it gives the answer away: leave it out."
                 )
     return notes

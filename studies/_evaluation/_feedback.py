@@ -167,4 +167,4 @@ def _fit(regressors: Array, targets: Array) -> tuple[Array, Array]:
 
 def _correlation(first: Array, second: Array) -> float:
     """Of values whose mean is zero."""
-    return float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300))
+    return float(first @ second) / (float(np.linalg.norm(first) * np.linalg.norm(second)) or 1.0)

@@ -26,8 +26,8 @@ def independent_count(errors: Array) -> float:
     return float(len(known) / (2 * sums[positive].sum() / sums[0] - 1))
 
 
-def drift_rate(errors: Array, n_rows: int) -> float:
-    """The variance per row of a random walk in one output's errors, which span `n_rows` rows.
+def wander(errors: Array) -> float:
+    """The standard deviation that a random walk in one output's errors reaches over their span.
 
     Under drift, blocks that lie far apart differ more than neighbours do. Under noise, or a
     model's own faults, they do not.
@@ -38,4 +38,4 @@ def drift_rate(errors: Array, n_rows: int) -> float:
     levels = np.array([np.median(block) for block in np.array_split(known, _BLOCKS)])
     first, second = np.triu_indices(_BLOCKS, _FAR)
     far, near = np.mean((levels[first] - levels[second]) ** 2), np.mean(np.diff(levels) ** 2)
-    return float(max(far - _CHANCE * near, 0) / (np.mean(second - first) * n_rows / _BLOCKS))
+    return float(np.sqrt(max(far - _CHANCE * near, 0) * _BLOCKS / np.mean(second - first)))

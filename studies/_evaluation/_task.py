@@ -37,7 +37,8 @@ class Plan:
         single_unseen_run: Whether unseen rows are one free run, whatever the horizon.
         use_measured: Whether to tune for a soft sensor, which is fed each measurement.
         washout: By default, the length of the warm-up.
-        open_loop: Whether no input is known to follow an output, so that no loop is sought.
+        open_loop: Whether it is known that no input follows an output, so that no loop is sought.
+        keep_outliers: Whether spikes were left in the data, and are to be left in later data.
     """
 
     unseen: float = 0.2
@@ -47,6 +48,7 @@ class Plan:
     use_measured: bool = False
     washout: int | None = None
     open_loop: bool = False
+    keep_outliers: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +58,14 @@ class Task:
     Attributes:
         test: Batches that are the unseen data, in place of a share of `dataset`.
         dead_time: Rows by which the warm-up is lengthened, so that delayed inputs are known.
+        notes: What was done to the data, for the result to tell.
     """
 
     dataset: Dataset
     plan: Plan = Plan()
     test: tuple[Batch, ...] = ()
     dead_time: int = 0
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.plan.horizon is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from esn_core import Array, Model
 from studies._evaluation._calibration import intervals_of
+from studies._evaluation._evidence import evidence
 from studies._evaluation._metrics import coverage, metrics
 from studies._evaluation._naive import Mean, Persistence
 from studies._evaluation._runs import Predictor, ScoredRuns, gather, predict
@@ -60,6 +61,7 @@ def assess(setup: Setup, predictor: Predictor) -> tuple[Assessment, dict[str, np
         splits=_splits(task),
         batches=batches,
         with_measurements=with_measurements,
+        evidence=evidence(task, predictor, predicted, measured),
     )
     return assessment, arrays
 

@@ -10,12 +10,12 @@ from esn_core import Model
 from studies._evaluation._calibration import refitted
 from studies._evaluation._diagnostics import unlearnable
 from studies._evaluation._kind import Kind
-from studies._evaluation._provenance import batch_fingerprint
+from studies._evaluation._provenance import record_of
 from studies._evaluation._task import Task
 from studies._results._json import to_json
 from studies._results._result import StoredResult
 from studies._results._summary import Summary
-from studies._results._verdict import verdict
+from studies._results._verdict import trusted, verdict
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 
@@ -62,7 +62,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         **vars(assessment),
         **vars(fitted.details),
         verdict=(),
-        notes=fitted.notes,
+        notes=[*task.notes, *fitted.notes],
         command=command,
         finish=FINISH_VERSION,
         versions={name: version(name) for name in LIBRARIES},
@@ -70,7 +70,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         evaluations=sum(trial.evaluated for trial in trials),
         work_seconds=sum(trial.seconds for trial in trials) + finishing,
     )
-    summary = replace(summary, verdict=verdict(summary))
+    summary = replace(summary, verdict=verdict(summary), trusted=trusted(summary))
     model = fitted.model
     learned_unseen = model is not fitted.predictor and not task.test
     if model and learned_unseen and isinstance(fitted.predictor, Model):
@@ -91,6 +91,7 @@ def _described(model: Model, task: Task, summary: Summary) -> Model:
         "sample_time": dataset.sample_time,
         "time_unit": dataset.time_unit,
         "reading": dataset.options.to_json(),
-        "learned_from": sorted({batch_fingerprint(batch) for batch in dataset.batches}),
+        "keep_outliers": task.plan.keep_outliers,
+        **record_of(dataset.batches),
     }
     return replace(model, inputs=dataset.inputs, outputs=dataset.outputs, info=info)

@@ -27,6 +27,7 @@ def _contents(batch: Batch) -> list[Any]:
 def splits(task: Task) -> dict[str, Any]:
     """How the data is split and scored, as JSON. The keys are part of stored names."""
     plan = task.plan
+    overrides = {"open_loop": plan.open_loop, "keep_outliers": plan.keep_outliers}
     return {
         "unseen": plan.unseen,
         "selection": plan.selection,
@@ -35,4 +36,4 @@ def splits(task: Task) -> dict[str, Any]:
         "use_measured": plan.use_measured,
         "washout": plan.washout,
         "dead_time": int(task.dead_time),
-    }
+    } | {key: True for key, given in overrides.items() if given}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from esn_core import Model
+from studies._evaluation._evidence import Evidence
 from studies._evaluation._metrics import ByOutput, Errors
 
 from ._json import from_json
@@ -53,7 +54,8 @@ class Headline:
     Attributes:
         horizon: The length of the longest unseen run.
         unlearnable: The inputs whose own effect the data cannot show.
-        verdict: A sentence for each output.
+        verdict: For each output, whether it is trusted, its error and the reasons, in words.
+        trusted: For each output, whether its unseen error can be expected on the next log.
         finish: What turned the trials into the model: the version of that stage, and any options
             that bear on it alone. The same trials have a result for each.
     """
@@ -69,6 +71,7 @@ class Headline:
     batch_process: bool
     unlearnable: Sequence[str]
     verdict: Sequence[str]
+    trusted: Mapping[str, bool] | None = None
     versions: Mapping[str, str]
     finish: str = FIRST_FINISH
 
@@ -81,6 +84,7 @@ class Assessment:
         runs: How many free runs were scored.
         splits: Each split's rows or batches, in words.
         batches: The errors by batch, if there are several.
+        evidence: By output, what its verdict rests on beside the errors.
     """
 
     unseen: Errors
@@ -91,6 +95,7 @@ class Assessment:
     splits: Mapping[str, str]
     batches: Mapping[str, Errors] | None = None
     with_measurements: FedErrors | None = None
+    evidence: Mapping[str, Evidence] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,21 @@
-"""Saying plainly how a model compares with the baselines."""
+"""Saying plainly whether each output can be trusted, how large its error is, and why."""
+
+from collections.abc import Iterator
+
+from studies._evaluation._evidence import Evidence
 
 from ._summary import Headline, Summary
 
-_CLEARLY = 0.97  # of a baseline's RMSE
+_CLEARLY = 0.97  # a ratio of two RMSEs that is more than a tie
+_MUCH_WORSE = 1.25  # times the linear model's RMSE
+_USEFUL = 0.9  # of the RMSE of a forecast that needs no model
+_LEAST_COVERAGE = 0.75  # of the unseen rows, where nine in ten are due
+_FEWEST_POINTS = 20  # unseen measurements
+_FEWEST_INDEPENDENT = 15  # errors, which fix their own size to within about a third
+_MOSTLY_BIAS = 0.7  # of the RMSE, and so half of the MSE
+_DRIFTING = 2.0  # times the stated error
+_UNTYPICAL = 3.0  # times the stated error
+_MOSTLY_REPEATED = 0.8  # of the unseen rows
 _NETWORKS = {"fnn": "FNN", "lstm": "LSTM"}
 
 
@@ -11,39 +24,106 @@ def baseline_label(summary: Headline, baseline: str) -> str:
     return {"linear": "linear model", "mean": mean}.get(baseline, baseline)
 
 
+def trusted(summary: Summary) -> dict[str, bool]:
+    """For each output, whether nothing speaks against its stated error."""
+    return {output: not any(_doubts(summary, output)) for output in summary.outputs}
+
+
 def verdict(summary: Summary) -> list[str]:
-    """A sentence for each output."""
-    if summary.diverged:
-        return ["The model diverged on the unseen rows. Do not rely on its long free runs."]
-    method, sentences = summary.method, []
+    """For each output: whether it is trusted, its error, and the reasons."""
+    lines = []
+    for output in summary.outputs:
+        doubts = list(_doubts(summary, output))
+        sentences = [f"{output}: {'not trusted' if doubts else 'trusted'}."]
+        if (rmse := summary.unseen.rmse[output]) is not None and not summary.diverged:
+            error = f"Its unseen RMSE is {_amount(summary, output, rmse)}"
+            sentences.append(f"{error}{_comparison(summary, output, rmse)}.")
+        if not doubts and (covered := (summary.unseen.coverage or {}).get(output)) is not None:
+            sentences.append(f"The 90% interval held {covered:.0%} of the unseen rows.")
+        lines.append(" ".join(sentences + doubts))
+    return lines
+
+
+def _amount(summary: Summary, output: str, value: float) -> str:
+    return f"{value:.3g} {summary.units.get(output) or ''}".strip()
+
+
+def _rivals(summary: Summary, output: str) -> dict[str, float]:
+    """The RMSE of each baseline that has one, but for the method itself."""
+    return {
+        name: rmse
+        for name, found in summary.baselines.items()
+        if name != summary.method and (rmse := found.rmse[output]) is not None
+    }
+
+
+def _rival_label(summary: Summary, name: str) -> str:
+    return name if name == "persistence" else f"the {baseline_label(summary, name)}"
+
+
+def _comparison(summary: Summary, output: str, ours: float) -> str:
+    """The end of a sentence that sets the error beside the best baseline's."""
+    if not (rivals := _rivals(summary, output)):
+        return ""
+    best, method = min(rivals, key=rivals.__getitem__), summary.method
+    rival, theirs = _rival_label(summary, best), rivals[best]
+    if ours < _CLEARLY * theirs:
+        ratio = theirs / max(ours, 1e-300)
+        times = f"{ratio:.1f}" if ratio < 100 else f"{float(f'{ratio:.3g}'):,.0f}"
+        gain = f"{times} times" if ratio >= 2 else f"{1 - 1 / ratio:.0%}"
+        return f", {gain} lower than that of {rival}"
     itself = method in summary.baselines
-    subject = baseline_label(summary, method) if itself else _NETWORKS.get(method, "ESN")
-    for index, output in enumerate(summary.outputs):
-        ours = summary.unseen.rmse[output]
-        if ours is None:
-            sentences.append(f"{output}: not scored, as the unseen rows hold no measurement of it.")
-            continue
-        rivals = {
-            name: rmse
-            for name, found in summary.baselines.items()
-            if name != method and (rmse := found.rmse[output]) is not None
-        }
-        if not rivals:
-            sentences.append(f"{output}: the RMSE of the {subject} is {ours:.3g}.")
-            continue
-        best = min(rivals, key=rivals.__getitem__)
-        rival = f"the {baseline_label(summary, best)}" if best != "persistence" else best
-        members = [m for m in summary.members or () if m.shares[index]]
-        if members and not any(member.settings["n_units"] for member in members):
-            sentences.append(f"{output}: the ESN is no better than a linear model, which was kept.")
-        elif ours < _CLEARLY * rivals[best]:
-            ratio = rivals[best] / max(ours, 1e-300)
-            times = f"{ratio:.1f}" if ratio < 100 else f"{float(f'{ratio:.3g}'):,.0f}"
-            gain = f"{times} times" if ratio >= 2 else f"{1 - 1 / ratio:.0%}"
-            sentences.append(f"{output}: the RMSE is {gain} lower than that of {rival}.")
-        else:
-            sentences.append(
-                f"{output}: the {subject} is no better than {rival} "
-                f"(RMSE {ours:.3g} against {rivals[best]:.3g})."
-            )
-    return sentences
+    subject = baseline_label(summary, method) if itself else _NETWORKS.get(method, "model")
+    if _CLEARLY * ours > theirs:
+        return f"; the {subject} is worse than {rival} ({theirs:.3g})"
+    index = summary.outputs.index(output)
+    members = [one for one in summary.members or () if one.shares[index]]
+    if best == "linear" and members and not any(one.settings.get("n_units") for one in members):
+        return "; the networks were no better than a linear model, which was kept"
+    return f"; the {subject} is no better than {rival} ({theirs:.3g})"
+
+
+def _doubts(summary: Summary, output: str) -> Iterator[str]:
+    """A sentence for each reason not to expect the unseen error on the next log."""
+    if summary.diverged:
+        yield "The model diverged on the unseen rows. Do not rely on its long free runs."
+        return
+    if (rmse := summary.unseen.rmse[output]) is None:
+        yield "It is not scored, as the unseen rows hold no measurement of it."
+        return
+    covered = (summary.unseen.coverage or {}).get(output)
+    if covered is not None and covered < _LEAST_COVERAGE:
+        yield f"The 90% interval held only {covered:.0%} of the unseen rows."
+    rivals = _rivals(summary, output)
+    if rmse > _MUCH_WORSE * (linear := rivals.pop("linear", rmse)):
+        yield f"The linear model's error is {1 - linear / rmse:.0%} lower."
+    if rivals and rmse > _USEFUL * min(rivals.values()):
+        naive = _rival_label(summary, min(rivals, key=rivals.__getitem__))
+        yield f"It tells little that {naive} does not."
+    if (points := summary.unseen.points[output]) < _FEWEST_POINTS:
+        yield f"The unseen rows hold only {points} measurements of it."
+    if summary.evidence:
+        yield from _doubts_from(summary.evidence[output], summary, output, rmse)
+
+
+def _doubts_from(found: Evidence, summary: Summary, output: str, rmse: float) -> Iterator[str]:
+    def amount(value: float) -> str:
+        return _amount(summary, output, abs(value))
+
+    usual, bias = found.selection_rmse, found.bias or 0.0
+    if usual is not None and abs(bias) > max(_MOSTLY_BIAS * rmse, usual):
+        yield (
+            f"It is biased: on average {amount(bias)} too {'high' if bias > 0 else 'low'} on the "
+            "unseen rows, which is more than its whole error on the earlier ones."
+        )
+    if found.drift is not None and found.drift > _DRIFTING * rmse:
+        yield f"The plant drifts: over another log as long, that may add {amount(found.drift)}."
+    if found.independent is not None and found.independent < _FEWEST_INDEPENDENT:
+        yield (
+            "Its errors last so long that the log holds few independent rows, about "
+            f"{found.independent:.0f}; a longer log would show more."
+        )
+    if usual is not None and usual > _UNTYPICAL * rmse:
+        yield f"The unseen rows were easy: on other held-out rows the RMSE is {amount(usual)}."
+    if found.repeated >= _MOSTLY_REPEATED:
+        yield "The unseen inputs merely repeat the training ones, so other inputs are untested."

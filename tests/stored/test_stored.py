@@ -19,7 +19,8 @@ def _sample(request):
 
 def test_a_model_file_predicts_what_it_did():
     assert main(["predict", "model.esn", "log.csv", "--out", "now.csv"]) == 0
-    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("predictions.csv"), rtol=1e-7)
+    then = pd.read_csv("predictions.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv")[then.columns], then, rtol=1e-7)
 
 
 def test_studies_open_with_their_trials_results_and_comparison():

@@ -48,7 +48,7 @@ def test_predict_sees_measured_outputs_only_in_the_warmup(esn, tank):
     esn("predict m.esn other.csv --warmup 40 --out b.csv")
     a = pd.read_csv("a.csv")
     assert Path("a.csv").read_text() == Path("b.csv").read_text()
-    assert list(a) == ["level", "level_low", "level_high", "phase"]
+    assert list(a) == ["level", "level_low", "level_high", "phase", "extrapolated"]
     assert a.phase.tolist() == ["warmup"] * 40 + ["free"] * 260
     assert ((a.level_low < a.level) & (a.level < a.level_high)).all()
     assert printed["errors"]["mse"]["level"] == pytest.approx(

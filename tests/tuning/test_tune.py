@@ -237,4 +237,4 @@ def test_the_summary_omits_a_dropped_network(log, monkeypatch):
 )
 def test_a_verdict_gives_no_false_precision(linear, gain):
     summary = summaries.summary(baselines={"linear": summaries.errors(linear)})
-    assert verdict(summary) == [f"y: the RMSE is {gain} lower than that of the linear model."]
+    assert f"RMSE is 1, {gain} lower than that of the linear model." in verdict(summary)[0]
