@@ -17,7 +17,9 @@ from ._times import ROUND_SECONDS, SECOND
 
 _SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _NEARLY_AS_OFTEN = 0.6  # of the most frequent signal's records: above the half of a halved rate
-_FINEST = 10  # rows to a usual interval, at most, for the sake of meeting every record exactly
+# Rows to a usual interval, at most, for the sake of meeting every record exactly. Whole seconds
+# may be just how times are written, but whole minutes are no accident.
+_FINEST, _FINEST_MINUTES = 5, 60
 # A silence of all signals is a gap if it exceeds both of these: rows, and long intervals.
 _SILENT_ROWS, _SILENT_INTERVALS = 100, 10
 _ROUNDING = 1e-4  # of a step: 0.3333 and 0.33333 are the same time
@@ -85,27 +87,41 @@ def choose_grid(
         unit: As in `Grid`.
         known: The step to take in place of a round one.
     """
-    names = {name for batch in batches for name in batch}
-    times = {n: [batch[n].times for batch in batches if n in batch] for n in sorted(names)}
-    counts = {name: sum(map(len, pieces)) for name, pieces in times.items()}
+    names = sorted({name for batch in batches for name in batch})
+    times = {name: [batch[name].times for batch in batches if name in batch] for name in names}
+    intervals = {name: np.concatenate(list(map(np.diff, times[name]))) / unit for name in names}
+    busiest = max(intervals.values(), key=len)
+    busiest = busiest[busiest > 0]
     dated = unit == SECOND
+    if not len(busiest):
+        return Grid(known or 1.0, unit)
+    usual = float(np.median(busiest))
     for name in candidates:
-        if counts.get(name, 0) >= _NEARLY_AS_OFTEN * max(counts.values()):
+        if len(intervals.get(name, ())) >= _NEARLY_AS_OFTEN * len(busiest):
             working = on_weekdays(times[name]) if dated else None
             with contextlib.suppress(IrregularError):
-                if step := find_step(working or times[name], dated):
+                step = find_step(working or times[name], dated)
+                if step and usual >= _NEARLY_AS_OFTEN * step:
                     return Grid(step, unit, name, weekdays=working is not None)
-    if known:
-        return Grid(known, unit)
-    intervals = np.concatenate([np.diff(t) for t in times[max(counts, key=counts.__getitem__)]])
-    usual = float(np.median(intervals[intervals > 0])) / unit if intervals.any() else 1.0
-    # Records that a scanner took lie on its beat, however few of them were kept.
-    beat = round_step(intervals[intervals > 0].min(initial=usual * unit) / unit, dated)
-    for step in (beat, *(s for s in ROUND_SECONDS[::-1] if dated and s < beat)):
-        phases = intervals / (step * unit)
-        if usual <= _FINEST * step and (abs(phases - np.rint(phases)) < _ROUNDING).all():
-            return Grid(step, unit)
-    return Grid(round_step(1.25 * usual, dated), unit)  # jitter must not halve the step
+    # The margin keeps jitter from halving the round step.
+    return Grid(known or _scan_step(busiest, dated) or round_step(1.25 * usual, dated), unit)
+
+
+def _scan_step(intervals: np.ndarray, dated: bool) -> float | None:
+    """Return the step of the scans that a compressed signal's records were picked from, if any."""
+    short, usual = np.quantile(intervals, [0.1, 0.5])
+    if short > usual / 2:  # it has a rate of its own, with jitter
+        return None
+    largest = round_step(intervals.min(), dated)
+    for step in (largest, *(s for s in ROUND_SECONDS[::-1] if dated and s < largest)):
+        finest = _FINEST_MINUTES if dated and step >= 60 else _FINEST
+        if usual <= finest * step and _are_whole(intervals / step):
+            return float(step)
+    return None
+
+
+def _are_whole(steps: np.ndarray) -> bool:
+    return bool((abs(steps - np.rint(steps)) < _ROUNDING).all())
 
 
 def round_step(limit: float, dated: bool) -> float:
@@ -183,8 +199,7 @@ def _rows_between(start: float, end: float, signals: Signals, grid: Grid) -> np.
 def _first_row(start: float, signals: Signals, width: float) -> float:
     """Return a round time, unless the most frequent signal keeps a beat of its own."""
     times = max((records.times for records in signals.values()), key=len)
-    phases = (times - times[0]) / width
-    origin = times[0] if (abs(phases - np.rint(phases)) < _ROUNDING).all() else 0
+    origin = times[0] if _are_whole((times - times[0]) / width) else 0
     return origin + width * np.ceil((start - origin) / width - _ROUNDING)
 
 

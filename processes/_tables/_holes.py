@@ -27,7 +27,7 @@ def is_logged_on_change(batches: Sequence[tuple[np.ndarray, np.ndarray]], step: 
     changes = np.concatenate([abs(np.diff(values)) for _, values in good])
     if not len(intervals):
         return True
-    if np.mean(changes == 0) > _MOST_REPEATS:
+    if np.sum(changes[:-1] == 0) > _MOST_REPEATS * len(changes):  # an export may close with one
         return False
     usual = np.median(intervals)
     has_beat = len(intervals) >= _FEW and np.mean(abs(intervals / usual - 1) <= 0.25) >= _ON_BEAT

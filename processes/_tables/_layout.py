@@ -105,6 +105,8 @@ def find_layout(rows: Sequence[Row], wanted: Set[str], missing: Set[str]) -> Lay
         if not shape.is_data(row):  # numbers are names only if every column has a name
             is_whole = sum(map(bool, row)) >= shape.width and shape.tally(row)[0]
             return len(wanted & {key(cell) for cell in row if is_whole or not is_value(cell)})
+        if shape.is_stamped and shape.tally(row)[1] > 1:
+            return 0
         return len(
             wanted & {key(c) for n, c in enumerate(row) if n not in shape.labels and is_word(c)}
         )

@@ -13,7 +13,7 @@ from ._write import unguard
 
 _TIME_WORDS = re.compile(
     r"(date|elapsed|test)?time(stamp|utc)?|date|year|zeit(stempel)?|datum|temps|tiempo"
-    r"|seconds|minutes|hours"
+    r"|ts|seconds|minutes|hours"
 )
 
 

@@ -8,7 +8,7 @@ from ._cells import BLANKS, MARKERS, Table, distinct
 from ._names import key
 
 _WORD = r"(?:quality|qualität|status|qual|qc|flag)(?:[ _]?(?:code|flag))?|questionable"
-_BARE = re.compile(rf"(?:data|opc|value|tag)?[ _]?(?:{_WORD})(?:[._ ]?\d+)?|q")
+_BARE = re.compile(rf"(?:data|opc|value|tag)?[ _]?(?:{_WORD})(?:[._ ]?\d+)?|q|(is)?good")
 _OF_COLUMN = re.compile(rf"(.+?)[\W_]*(?:{_WORD}|(?<=[\W_])q)\W*|(?:{_WORD})[\W_]+(.+?)\)?")
 _VALUE_SUFFIX = re.compile(r"[\W_]+(value|val)\W*$|\s*[(\[].*[)\]]$")
 _GOOD = re.compile(r"good.*|ok|valid|normal|gut|g")

@@ -23,7 +23,7 @@ from ._request import NO_TIME, Request
 from ._sampling import check_sample_time
 from ._sections import split_sections
 from ._summary import summarise
-from ._tags import Tags, find_tags
+from ._tags import Tags, find_tags, name_after_file
 from ._units import check_units
 
 _SOURCE = (str, os.PathLike, pd.DataFrame)
@@ -124,6 +124,8 @@ def _load_all(
     for source, (title, _) in zip(many, titles, strict=True):
         table = load(source, title, wanted | taken, options.table_format, missing)
         tags = find_tags(table, wanted, taken)
+        if tags is None:
+            name_after_file(table, wanted)
         has_one_time = options.time == NO_TIME or len(find(table.names, options.time or "")) == 1
         sections = [table] if tags or has_one_time else split_sections(table, wanted)
         tables += [(section, tags) for section in sections]
@@ -188,8 +190,8 @@ def _assemble(
     measured = np.concatenate([p.measured for p in parts]) if parts[1:] else parts[0].measured
     sources = {log.table.source for log in logs}
     told = [(log.table.source, note) for log in logs for note in log.table.notes]
-    told += [(part.source, note) for part in parts for note in part.rows.notes]
     notes = [f"{source}: {note}" if len(sources) > 1 else note for source, note in told]
+    notes += [f"{p.source}: {n}" if parts[1:] else n for p in parts for n in p.rows.notes]
     if modes:
         dataset, measured, modes = _expand_modes(dataset, measured, modes, request.is_later)
         notes += [

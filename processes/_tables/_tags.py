@@ -3,12 +3,13 @@
 import re
 from collections.abc import Set
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ._cells import Table, as_raw_text, as_text, distinct, is_value, is_word
+from ._cells import Table, as_raw_text, as_text, distinct, is_blank, is_value, is_word
 from ._names import clean, is_time_name, key, words
 from ._quality import is_quality_name
 from ._times import looks_like_stamps
@@ -67,7 +68,7 @@ def find_tags(table: Table, wanted: Set[str], taken: Set[str]) -> Tags | None:
     values = [c for c in free if c != column and _is_called(_VALUE, table.names[c])]
     if column is None:  # still a long export if it says so, and the error can list its tags
         return _as_tags(table, titled[0], values[0], free) if titled and values else None
-    values = [c for c in values if key(table.names[c]) == "value"] or values
+    values = [c for c in values if words(table.names[c]) == ["value"]] or values
     values = values or [c for c in free if c != column and _holds_measurements(table, c)]
     if len(values) != 1:
         raise ValueError(
@@ -75,6 +76,14 @@ def find_tags(table: Table, wanted: Set[str], taken: Set[str]) -> Tags | None:
             "but it is unclear which column holds their values; name that one 'value'."
         )
     return _as_tags(table, column, values[0], free)
+
+
+def name_after_file(table: Table, wanted: Set[str]) -> None:
+    """Name the column "value" of a file such as FIC101.csv after its tag, if that is wanted."""
+    values = [column for column in table.columns if _is_called(_VALUE, table.names[column])]
+    tag = clean(PurePath(table.source).stem)
+    if len(values) == 1 and key(tag) in wanted and not wanted & set(map(key, table.names)):
+        table.names[values[0]] = tag
 
 
 def units_of(table: Table, tags: Tags, rows: np.ndarray) -> list[str]:
@@ -92,6 +101,10 @@ def _as_tags(table: Table, column: int, value: int, free: list[int]) -> Tags:
         if isinstance(table.cells[often_read].dtype, pd.ArrowDtype) and table.separator:
             whole = pa.chunked_array([as_raw_text(table.cells[often_read])])
             table.cells[often_read] = pd.arrays.ArrowExtensionArray(whole)
+    if "" in names:
+        untagged = np.flatnonzero(merged[codes] == names.get_loc(""))
+        if len(stray := untagged[~is_blank(as_text(table.cells[value].iloc[untagged]))]):
+            raise table.fault(stray[0], value, "has no tag; write the tag on every line.")
     small = merged.astype(np.min_scalar_type(len(names)))
     return Tags(column, value, unit, list(names), small[codes])
 

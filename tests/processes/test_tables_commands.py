@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.signal import lfilter
 
+import esn_core
 from studies._cli import main
 
 
@@ -44,3 +46,9 @@ def test_a_model_remembers_how_its_log_was_read(capsys):
         for command in (["predict", "model.esn", file], [*fit, "--check", "--test", file]):
             assert main(command) == 2
             assert cause in capsys.readouterr().err
+
+    model, frame = esn_core.load("model.esn"), pd.DataFrame({"flow": 0.5, "Mode": list("ABb")})
+    indicators = np.array([[0.5, 0], [0.5, 1], [0.5, 1]])
+    np.testing.assert_array_equal(model.predict(frame), model.predict(indicators))
+    with pytest.raises(ValueError, match="unknown mode 'C'"):
+        model.predict(frame.assign(Mode="C"))

@@ -168,6 +168,11 @@ def test_a_change_between_two_rows_shows_in_the_second(form):
     )
 
 
+def test_a_rare_output_does_not_set_the_grid_of_an_input_that_changes_more_often():
+    lab = TIDY["PV"].where(TIDY.index % 60 == 0)
+    assert_reads_as(saved(long(ON_CHANGE.assign(PV=lab))), TIDY.assign(PV=lab)[:541])
+
+
 def test_different_rates_are_joined_at_the_faster():
     slow = TIDY["PV"].where(TIDY.index % 10 == 0)
     assert_reads_as(saved(PV[::10], TIDY[["time", "OP"]]), TIDY.assign(PV=slow))
@@ -222,6 +227,7 @@ def test_a_range_is_excluded_from_a_long_export():
         ([pd.concat([LONG, LONG.assign(value=1)])], {}, "two values for one time.*batch="),
         ([LONG.assign(unit=np.where(LONG.index < 300, "m", "ft"))], {}, "in ft and in m"),
         ([LONG.set_axis(["time", "tag", "low"], axis=1).assign(high=1)], {}, "name that one"),
+        ([LONG.assign(tag=LONG["tag"].drop_duplicates())], {}, "line 4.*has no tag"),
         ([TIDY.assign(OP="A")], {}, "'OP' is always 'A'"),
         ([TIDY.assign(OP=np.where(FAULTY, "5 bar", "7 bar"))], {}, "'7 bar' is not a number"),
     ],
@@ -276,3 +282,9 @@ def test_units_must_agree_but_their_spelling_need_not(unit, same, other):
     check_units(saved("OP,PV\n1,2\n").dataset, {"OP": other})
     with pytest.raises(ValueError, match=f"'OP' is in {unit}, but {other} is expected"):
         check_units(dataset, {"OP": other})
+
+
+def test_files_that_are_named_after_their_tags():
+    for table, tag in ((OP, "OP"), (PV, "PV")):
+        table.set_axis(["Timestamp", "Value"], axis=1).to_csv(f"{tag}.csv", index=False)
+    assert_reads_as(read(["OP.csv", "PV.csv"], inputs="op", outputs="PV"), TIDY)
