@@ -89,7 +89,7 @@ class TableSource:
         _check_unseen(task)
         return replace(task, notes=(*notes, *loop_notes(task)))
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """What was done to the rows that were read, and which inputs are in doubt."""
         return [*self.task.notes, *input_notes(self.task)]

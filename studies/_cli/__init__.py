@@ -1,6 +1,8 @@
 """The `esn` command. Each command's file imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -26,6 +28,10 @@ COMMANDS = (
     "dashboard",
     "reproduce",
 )
+
+# Importing our libraries makes half a million lasting objects. With a full collection after every
+# ten partial ones, Python would spend a tenth of a short command looking for garbage among them.
+_RARELY = 1000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,7 +59,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for bad input, 130 if interrupted."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # so this process is the command's own
+        arguments = sys.argv[1:]
+        gc.set_threshold(*gc.get_threshold()[:2], _RARELY)
+        atexit.register(gc.freeze)  # or Python looks through them all again on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a column name's letters
         sys.stdout.reconfigure(errors="backslashreplace")  # as Python does for stderr
     parser = build_parser()

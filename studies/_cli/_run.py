@@ -1,7 +1,8 @@
 """Run one of the built-in experiments."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import studies
@@ -21,24 +22,38 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    from studies._api._catalogue import experiment_named
+    with warm_runner(options) as runner:
+        from studies._api._catalogue import experiment_named
 
-    experiment = experiment_named(options.experiment)
-    _options.check_out(options)
-    run_and_print(experiment, options.protocol, options)
+        experiment = experiment_named(options.experiment)
+        _options.check_out(options)
+        run_and_print(runner, experiment, options.protocol, options)
+
+
+@contextmanager
+def warm_runner(options: Namespace) -> "Iterator[studies.Runner]":
+    """A runner whose workers start at once, and so load their libraries while we load ours."""
+    from studies._methods._workers import warm_workers
+
+    with _options.runner(options) as runner:
+        warm_workers(runner, options.trials)
+        yield runner
 
 
 def run_and_print(
-    experiment: "Experiment", protocol: str, options: Namespace, said: Sequence[str] = ()
+    runner: "studies.Runner",
+    experiment: "Experiment",
+    protocol: str,
+    options: Namespace,
+    said: Sequence[str] = (),
 ) -> None:
     """Run it and print its result, but for the notes that were `said` already."""
     choices = _options.choices(options)
-    with _options.runner(options) as runner:
-        result = studies.run(
-            experiment, protocol=protocol, choices=choices, runner=runner, command=options.command
-        )
-        if options.out is not None:
-            result.model.save(options.out)
+    result = studies.run(
+        experiment, protocol=protocol, choices=choices, runner=runner, command=options.command
+    )
+    if options.out is not None:
+        result.model.save(options.out)
     summary = result.stored.summary
     print_notes(note for note in summary.notes if note not in said)
     if not summary.complete:

@@ -15,6 +15,7 @@ from ._choices import Choices
 from ._conclusion import conclude
 from ._experiment import Experiment
 from ._method import Method
+from ._workers import warm_workers
 from .baselines._catalogue import BASELINES, unavailable
 
 SAMPLERS = ("cmaes", "ga", "random", "tpe")
@@ -36,7 +37,7 @@ def compare(
     choices = choices or Choices()
     check_setting("The number of seeds", seeds, (1, MAX_SEEDS))
     names, notes = _names(experiment, protocol, methods, choices)
-    runner.warm("studies._methods.reservoirs._objective")
+    warm_workers(runner, choices.trials and choices.trials * seeds * len(names))
     numbers = list(range(choices.seed, choices.seed + seeds))
     declared = [  # seed by seed, so that a timeout leaves whole seeds
         (name, _declare(runner, experiment, protocol, name, replace(choices, seed=seed)))

@@ -14,6 +14,7 @@ from ._conclusion import conclude
 from ._method import Method
 from ._setup import Setup
 from ._tuned import tuned
+from ._workers import warm_workers
 
 # Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
 Protocol = Callable[[Runner, "Experiment", Choices], Method]
@@ -93,7 +94,7 @@ class Experiment:
     ) -> StoredResult:
         """Run, resume or join the study, and return its result."""
         declare = self.protocol(protocol)
-        runner.warm("studies._methods.reservoirs._objective")
+        warm_workers(runner, choices.trials)
         method = declare(runner, self, choices)
         outcome = runner.run(method.search)
         if outcome.trials:

@@ -6,6 +6,7 @@ columns of Optuna's tables are in `storage/_tables.py`, and are used only at a k
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -37,8 +38,19 @@ def sessions_of(storage: optuna.storages.RDBStorage) -> Any:
 class KeepsOptimiser:
     """For a `CmaEsSampler`: unpack its state once, not for every trial. It is updated in place."""
 
+    _cma_rng: Any
     _kept: Any = None
 
     def _restore_optimizer(self, completed_trials: list[optuna.trial.FrozenTrial]) -> Any:
         self._kept = self._kept or super()._restore_optimizer(completed_trials)  # type: ignore[misc]
         return self._kept
+
+    def draw(self, number: int) -> Any:
+        """What the sampler would give that trial in the unit cube, or None if it has to be asked.
+
+        Once it has updated its distribution, a further trial is only a seed and a draw.
+        """
+        if self._kept is None:
+            return None
+        self._kept.reseed_rng(self._cma_rng.rng.randint(1, 2**16) + number)
+        return self._kept.ask().clip(0, math.nextafter(1, 0))

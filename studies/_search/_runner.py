@@ -18,7 +18,7 @@ from ._outcome import Interrupted, Outcome
 from ._progress import make_progress
 from .samplers._settings import check_count
 from .workers import _signals
-from .workers._pools import Chunk, Job, Pool, ProcessPool, ThreadPool
+from .workers._pools import Chunk, Job, LocalPool, Pool, module_of
 from .workers._worker import one_thread
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def _make_pool(workers: int | None, scheduler: str | None) -> Pool:
     check_count("workers", workers, 1)
     if workers > MAX_WORKERS:
         raise ValueError(f"workers is {workers}; give at most {MAX_WORKERS}, or use a scheduler.")
-    return ThreadPool() if workers == 1 else ProcessPool(workers)
+    return LocalPool(workers)
 
 
 class Runner:
@@ -138,7 +138,7 @@ class Runner:
         self, function: Callable[[Any, Any], Result], data: Any, items: Iterable[Any]
     ) -> list[Result]:
         """Return ``function(data, item)`` for each item, from the workers, with no timeout."""
-        job = Job(function, data)
+        job = Job(function, data, module_of(function))
         chunks = [Chunk(job, [index], [item]) for index, item in enumerate(items)]
         results: dict[int, Result] = {}
         try:

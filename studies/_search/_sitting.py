@@ -12,7 +12,7 @@ from ._schedule import Schedule
 from .storage._database import PATIENCE
 from .storage._ledger import CLAIM_SECONDS, Ledger
 from .storage._storage import Storage
-from .workers._pools import Chunk, Job
+from .workers._pools import Chunk, Job, module_of
 from .workers._worker import Timed, evaluate
 
 _CHUNK_SECONDS = 0.03  # long enough to hide the cost of sending a chunk
@@ -35,7 +35,9 @@ class Sitting:
         self._search, self._storage = search, storage
         self.schedule = Schedule(search)
         self.ledger = Ledger(storage, search, self.schedule)
-        self.job = Job(functools.partial(evaluate, search.score), search.data)
+        self.job = Job(
+            functools.partial(evaluate, search.score), search.data, module_of(search.score)
+        )
         self.running = 0
         self.busy = False
         self._mine: set[int] = set()

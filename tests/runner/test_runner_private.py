@@ -36,7 +36,7 @@ def test_keeping_the_optimiser_saves_unpacking_it_and_changes_no_trial(monkeypat
     monkeypatch.setattr(optuna.samplers.CmaEsSampler, "_restore_optimizer", counted)
     ours = run(make_search(trials=120), "ours.db")
     few = len(calls)
-    monkeypatch.delattr(_private.KeepsOptimiser, "_restore_optimizer")
+    monkeypatch.delattr(_private.KeepsOptimiser, "_restore_optimizer")  # so every trial is asked
     stock = run(make_search(trials=120), "theirs.db")
     assert [t.value for t in stock.trials] == pytest.approx([t.value for t in ours.trials])
     assert 2 * few < len(calls) - few

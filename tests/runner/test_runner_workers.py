@@ -1,6 +1,7 @@
 """What workers receive, and what happens when they fail."""
 
 import io
+import math
 import os
 import runpy
 import subprocess
@@ -9,12 +10,15 @@ import threading
 import types
 from pathlib import Path
 
+import psutil
 import pytest
-from runner.problems import essence, make_search, run, stored_trials
+from runner.problems import essence, make_search, run, stored_trials, wait_until
 
+import processes
 import studies
 from studies import Choices, Runner, Score
 from studies._search import _progress
+from studies._search.workers import _pools
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_experiment.py"
 
@@ -173,3 +177,41 @@ def test_evolution_on_dask_gives_the_local_result(cluster):
             return essence(runner.storage.outcome(summary["study"])), summary["unseen"]
 
     assert evolve("dask.db", scheduler=cluster[0]) == evolve("local.db", workers=1)
+
+
+def as_ours(function):
+    function.__module__ = "studies._search"
+    return function
+
+
+def test_our_own_work_runs_on_threads_until_it_proves_long(monkeypatch):
+    before = psutil.Process().children()
+    both = threading.Barrier(2, timeout=60)
+    together = as_ours(lambda data, item: (both.wait(), os.getpid())[1])
+    where = as_ours(lambda data, item: os.getpid())
+    with Runner(workers=2) as runner:
+        assert runner.map(together, None, range(2)) == [os.getpid()] * 2
+        assert psutil.Process().children() == before
+        monkeypatch.setattr(_pools, "_SHORT_WORK_SECONDS", 0.0)
+        wait_until(lambda: os.getpid() not in runner.map(where, None, range(2)))
+
+
+def test_a_users_work_never_runs_on_several_threads():
+    with Runner(workers=2) as runner:
+        assert os.getpid() not in runner.map(lambda data, item: os.getpid(), None, range(2))
+
+
+def test_a_fit_is_the_same_on_one_thread_on_several_and_on_processes(monkeypatch):
+    log = processes.to_frame(processes.simulate("conic-tank", samples=300))[50:]  # past the rest
+
+    def fit(storage, workers):
+        options = {"trials": 12, "workers": workers, "storage": storage, "progress": False}
+        result = studies.tune(log, inputs="inflow", outputs="level", **options)
+        trials = essence(result.storage.outcome(result.summary["study"]))
+        return trials, result.summary["unseen"], result.model.predict(log).tolist()
+
+    alone = fit("one.db", 1)
+    monkeypatch.setattr(_pools, "_SHORT_WORK_SECONDS", math.inf)
+    assert fit("threads.db", 3) == alone
+    monkeypatch.setattr(_pools.Job, "threads", False)
+    assert fit("processes.db", 2) == alone

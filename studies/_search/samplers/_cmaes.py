@@ -68,12 +68,14 @@ class _ParameterStrategy:
         sampler.cube = self._cube
         study = MemoryStudy(sampler)
         study.add_trials(self._told)
-        points = []
-        for _ in range(self._size):
-            trial = study.ask()
-            points.append(list(trial.relative_params.values()))
-            study.tell(trial, 0.0)  # or every ask would repeat the update of the distribution
-        self._asked = study.get_trials(deepcopy=False)[-self._size :]
+        points, self._asked = [], []
+        for number in range(len(self._told), len(self._told) + self._size):
+            if (point := sampler.draw(number)) is None:
+                trial = study.ask()
+                point = list(trial.relative_params.values())
+                asked = study.tell(trial, 0.0)  # or the next ask would repeat the update
+            points.append(point)
+            self._asked.append(asked)
         return np.array(points)
 
     def tell(self, points: Vector, scores: Sequence[float]) -> None:

@@ -86,6 +86,7 @@ class DaskPool(Pool):
             payload = self._payloads[job.key]
             place = {"workers": [needy_worker], "allow_other_workers": True}
         arguments = job.key, payload, list(self._sent), _Opaque(chunk.items)
+        self._sent[job.key] = self._sent.get(job.key, 0) + 1
         self._futures[chunk] = client.submit(_run_on_cluster, *arguments, pure=False, **place)
         self._watch(chunk, self._futures[chunk])
 

@@ -1,4 +1,4 @@
-"""Where evaluations run: in a thread of this process, or in worker processes."""
+"""Where evaluations run: in threads of this process, or in worker processes."""
 
 import multiprocessing
 import pickle
@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import cloudpickle
@@ -28,6 +28,8 @@ _KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
+# Summed over threads. About what processes cost to start, so waiting at most doubles that cost.
+_SHORT_WORK_SECONDS = 2.0
 WORKER_DIED = (
     "A worker died, most likely for lack of memory. Finished trials are kept: "
     "run again to resume, with fewer workers."
@@ -36,11 +38,21 @@ WORKER_DIED = (
 
 @dataclass(eq=False)
 class Job:
-    """A function and its first argument, which each worker receives once."""
+    """A function and its first argument, which each worker receives once.
+
+    Attributes:
+        module: Where the function that does the work is defined.
+    """
 
     function: Function
     data: Any
+    module: str
     key: str = field(default_factory=lambda: f"{_OWNER}/{uuid.uuid4().hex}")
+
+    @property
+    def threads(self) -> bool:
+        """Whether it may run on several threads at once. Only of our own code do we know that."""
+        return self.module.startswith("studies.")
 
     @cached_property
     def payload(self) -> bytes:
@@ -51,6 +63,13 @@ class Job:
             raise ValueError(
                 f"The function or its data cannot be sent to workers ({error}); use one worker."
             ) from None
+
+
+def module_of(function: Function) -> str:
+    """The name of the module that defines a function, if it has one."""
+    while isinstance(function, partial):
+        function = function.func
+    return getattr(function, "__module__", None) or ""
 
 
 @dataclass(eq=False)
@@ -68,7 +87,7 @@ class Pool(ABC):
     def __init__(self, workers: int) -> None:
         self._workers = workers
         self._finished: queue.SimpleQueue[tuple[Chunk, Any]] = queue.SimpleQueue()
-        self._sent: dict[str, int] = {}  # chunks submitted, for each unfinished job
+        self._sent: dict[str, int] = {}  # chunks sent to other processes, for each unfinished job
 
     @property
     def workers(self) -> int:
@@ -84,7 +103,6 @@ class Pool(ABC):
 
     def _watch(self, chunk: Chunk, future: Any) -> None:
         finished = self._finished
-        self._sent[chunk.job.key] = self._sent.get(chunk.job.key, 0) + 1
         future.add_done_callback(lambda _: finished.put((chunk, future)))
 
     def _result(self, chunk: Chunk, future: Any) -> list[Timed] | None:
@@ -111,24 +129,23 @@ class Pool(ABC):
         self._sent = {}
 
 
-class ThreadPool(Pool):
-    """One background thread, which leaves the main thread free to notice Ctrl-C."""
+class _Threads:
+    """Daemon threads, which leave the main one free to notice Ctrl-C, and never delay its end."""
 
-    def __init__(self) -> None:
-        super().__init__(1)
-        self._inbox: queue.SimpleQueue[tuple[Chunk, Future] | None] | None = None
+    def __init__(self, count: int) -> None:
+        self._count, self._stopped = count, False
+        self._inbox: queue.SimpleQueue[tuple[Chunk, Future] | None] = queue.SimpleQueue()
+        for _ in range(count):
+            threading.Thread(target=self._serve, daemon=True).start()
 
-    def submit(self, chunk: Chunk) -> None:
-        if self._inbox is None:
-            self._inbox = queue.SimpleQueue()
-            threading.Thread(target=self._serve, args=[self._inbox], daemon=True).start()
+    def submit(self, chunk: Chunk) -> Future:
         future: Future = Future()
-        self._watch(chunk, future)
         self._inbox.put((chunk, future))
+        return future
 
-    def _serve(self, inbox: queue.SimpleQueue[tuple[Chunk, Future] | None]) -> None:
+    def _serve(self) -> None:
         threadpool_limits(1, user_api="openmp")  # OpenMP keeps a limit for each thread
-        while (task := inbox.get()) and self._inbox is inbox:
+        while (task := self._inbox.get()) and not self._stopped:
             chunk, future = task
             function, data = chunk.job.function, chunk.job.data
             try:
@@ -137,16 +154,44 @@ class ThreadPool(Pool):
                 future.set_exception(error)
 
     def stop(self) -> None:
-        super().stop()
-        inbox, self._inbox = self._inbox, None
-        if inbox:
-            inbox.put(None)
+        self._stopped = True
+        for _ in range(self._count):
+            self._inbox.put(None)
 
 
-class ProcessPool(Pool):
-    """Loky's processes, which need no ``__main__`` guard, taking chunks from one queue."""
+class LocalPool(Pool):
+    """Threads of this process, and loky's processes, which need no ``__main__`` guard.
 
-    _executor: loky.ProcessPoolExecutor | None = None
+    One worker is a thread. Several are processes, since threads wait for each other in Python and
+    in SciPy's BLAS. But a process takes a second to start, so a job that allows threads runs on
+    them until the processes are ready, and starts those only once it has proved long.
+    """
+
+    def __init__(self, workers: int) -> None:
+        super().__init__(workers)
+        self._threads: _Threads | None = None
+        self._executor: loky.ProcessPoolExecutor | None = None
+        self._warming: dict[str, list[Future]] = {}
+        self._work_seconds = 0.0
+
+    def warm(self, module_name: str) -> None:
+        if self.workers > 1 and module_name not in self._warming:
+            loads = [self._submit(_worker.preload, module_name) for _ in range(self.workers)]
+            self._warming[module_name] = loads
+
+    def submit(self, chunk: Chunk) -> None:
+        job = chunk.job
+        if self.workers > 1 and (not job.threads or self._processes_are_ready(job)):
+            self._send(chunk, with_payload=self._sent.get(job.key, 0) < self.workers)
+        else:
+            self._threads = self._threads or _Threads(self.workers)
+            self._watch(chunk, self._threads.submit(chunk))
+
+    def _processes_are_ready(self, job: Job) -> bool:
+        if not self._warming and self._work_seconds >= _SHORT_WORK_SECONDS:
+            self.warm(job.module)
+        loads = [load for loads in self._warming.values() for load in loads]
+        return bool(loads) and all(load.done() for load in loads)
 
     def _submit(self, *call: Any) -> Future:
         if self._executor is None:
@@ -162,16 +207,10 @@ class ProcessPool(Pool):
         except BrokenExecutor:
             raise ChildProcessError(WORKER_DIED) from None
 
-    def warm(self, module_name: str) -> None:
-        for _ in range(self.workers):
-            self._submit(_worker.preload, module_name)
-
-    def submit(self, chunk: Chunk) -> None:
-        self._send(chunk, with_payload=self._sent.get(chunk.job.key, 0) < self.workers)
-
     def _send(self, chunk: Chunk, *, with_payload: bool) -> None:
         job = chunk.job
         payload = job.payload if with_payload else None
+        self._sent[job.key] = self._sent.get(job.key, 0) + 1
         future = self._submit(_worker.run_chunk, job.key, payload, list(self._sent), chunk.items)
         self._watch(chunk, future)
 
@@ -182,11 +221,16 @@ class ProcessPool(Pool):
             raise ChildProcessError(WORKER_DIED) from None
         if results is None:
             self._send(chunk, with_payload=True)
+        elif not self._warming:
+            self._work_seconds += sum(seconds for _, seconds in results)
         return results
 
     def stop(self) -> None:
         super().stop()
-        executor, self._executor = self._executor, None
+        threads, executor = self._threads, self._executor
+        self._threads, self._executor, self._warming = None, None, {}
+        if threads:
+            threads.stop()
         if executor:
             executor.shutdown(kill_workers=True)
             for end in self._lifeline:

@@ -1,5 +1,6 @@
 """What runs in a worker. It imports little, so that workers start quickly."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -59,7 +60,10 @@ def start_worker(lifeline: Connection) -> None:
 
 def preload(module_name: str) -> None:
     """Import a module before it is needed."""
+    gc.disable()  # importing makes no garbage, and a tenth of its time would go on looking for it
     importlib.import_module(module_name)
+    gc.freeze()
+    gc.enable()
 
 
 def run_timed(function: Function, data: Any, item: Any) -> Timed:
