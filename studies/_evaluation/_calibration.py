@@ -104,7 +104,7 @@ def with_intervals(
     ceiling = np.where(integrates, UNBOUNDED, _TWO_NORMAL * spread)
     intervals = replace(
         Intervals.calibrate(margin * np.sqrt(errors**2 - explained), lead, growth, ceiling),
-        drift=_NORMAL * np.where(integrates, 0.0, _drift(folds, errors)) / np.sqrt(n_rows),
+        drift=_NORMAL * np.where(integrates, 0.0, _drift(folds, errors, lead)) / np.sqrt(n_rows),
         disagreement=_DISAGREEMENT * margin,
         extrapolation=_EXTRAPOLATION * spread,
         bounds=_bounds(model),
@@ -113,7 +113,7 @@ def with_intervals(
     held_out = {
         "selection_rmse": np.sqrt(mse(mixed[free], folds.measured[free])).tolist(),
         "independent": independent.tolist(),
-        "drift": np.where(integrates, 0.0, _drift(folds, mixed - folds.measured)).tolist(),
+        "drift": np.where(integrates, 0.0, _drift(folds, mixed - folds.measured, lead)).tolist(),
     }
     info = {**model.info, "held_out": held_out}
     return replace(model, intervals=intervals, envelope=_envelope(model, records), info=info)
@@ -169,11 +169,12 @@ def _of_runs(folds: Folds, chosen: Callable[[ScoredRuns], bool]) -> np.ndarray:
     return np.repeat(list(map(chosen, runs)), [run.lengths.sum() for run in runs])
 
 
-def _drift(folds: Folds, errors: Array) -> Array:
+def _drift(folds: Folds, errors: Array, lead: Array) -> Array:
     """Per output, how far the errors of unmeasured runs wander over a running plant's log."""
     if folds.kind is not Kind.PLANT:
         return np.zeros(errors.shape[1])
-    blind = errors[_of_runs(folds, lambda run: run.warmup == 0)]
+    settled = lead[:, 0] < -max(run.warmup or 0 for run in folds.all_runs)
+    blind = errors[_of_runs(folds, lambda run: run.warmup == 0) & settled]
     return np.array([wander(column) for column in blind.T])
 
 

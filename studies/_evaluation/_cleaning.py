@@ -14,7 +14,7 @@ from ._provenance import repeated
 from ._spikes import bridged, find_spikes
 
 _LISTED = 6  # stretches of rows in a note
-_WAY_OUT = "--keep-outliers (keep_outliers=True)"
+_WAY_OUT = "`keep_outliers=True`"
 
 
 class Cleaned(NamedTuple):

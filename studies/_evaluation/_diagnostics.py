@@ -48,7 +48,7 @@ def loop_notes(task: Task) -> list[str]:
                 f"{output!r} by a feedback law at a fixed set point, so a model would learn that "
                 f"law's inverse. Log a test with steps in the set point, or in {name!r} with the "
                 "loop in manual; or use a set point that moves as the input. If there is no "
-                "controller, give --open-loop (open_loop=True)."
+                "controller, give `open_loop=True`."
             )
         note = f"The log is in closed loop: a controller computed {name!r} from {output!r}."
         if loop.same_row:

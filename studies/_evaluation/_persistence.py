@@ -13,8 +13,9 @@ _CHANCE = 2.0  # far blocks may differ this many times as much as neighbours, in
 def independent_count(errors: Array) -> float:
     """How many independent values one output's errors are worth, in their order of time.
 
-    That is their number over the integrated autocorrelation time, summed up to the first negative
-    lag (Geyer, 1992). They are not centred, so a steady bias counts as little more than one.
+    For telling their size, that is their number over the sum of their squared autocorrelations at
+    all lags (Bartlett's formula), here up to the first negative one. They are not centred, so a
+    steady bias counts as little more than one.
     """
     known = errors[~np.isnan(errors)]
     if not known.any():
@@ -23,7 +24,7 @@ def independent_count(errors: Array) -> float:
     power = np.abs(fft.rfft(known / np.abs(known).max(), size)) ** 2
     sums = fft.irfft(power, size)[: len(known)]
     positive = np.logical_and.accumulate(sums > 0)
-    return float(len(known) / (2 * sums[positive].sum() / sums[0] - 1))
+    return float(len(known) / (2 * np.square(sums[positive] / sums[0]).sum() - 1))
 
 
 def wander(errors: Array) -> float:

@@ -7,12 +7,13 @@ from studies._evaluation._evidence import Evidence
 from ._summary import Headline, Summary
 
 _CLEARLY = 0.97  # a ratio of two RMSEs that is more than a tie
-_MUCH_WORSE = 1.25  # times the linear model's RMSE
-_USEFUL = 0.9  # of the RMSE of a forecast that needs no model
-_LEAST_COVERAGE = 0.75  # of the unseen rows, where nine in ten are due
+_MUCH_WORSE = 1.25  # times a baseline's RMSE
+_USEFUL = 0.9  # of the RMSE of the mean
+_LEAST_COVERAGE = 0.7  # of the unseen rows, where nine in ten are due
 _FEWEST_POINTS = 20  # unseen measurements
 _FEWEST_INDEPENDENT = 15  # errors, which fix their own size to within about a third
 _MOSTLY_BIAS = 0.7  # of the RMSE, and so half of the MSE
+_UNEXPECTED = 1.645  # times the held-out RMSE, which a slow error passes once in ten
 _DRIFTING = 2.0  # times the stated error
 _UNTYPICAL = 3.0  # times the stated error
 _MOSTLY_REPEATED = 0.8  # of the unseen rows
@@ -94,12 +95,11 @@ def _doubts(summary: Summary, output: str) -> Iterator[str]:
     covered = (summary.unseen.coverage or {}).get(output)
     if covered is not None and covered < _LEAST_COVERAGE:
         yield f"The 90% interval held only {covered:.0%} of the unseen rows."
-    rivals = _rivals(summary, output)
-    if rmse > _MUCH_WORSE * (linear := rivals.pop("linear", rmse)):
-        yield f"The linear model's error is {1 - linear / rmse:.0%} lower."
-    if rivals and rmse > _USEFUL * min(rivals.values()):
-        naive = _rival_label(summary, min(rivals, key=rivals.__getitem__))
-        yield f"It tells little that {naive} does not."
+    for name, theirs in _rivals(summary, output).items():
+        if rmse > _MUCH_WORSE * theirs:
+            yield f"The error of {_rival_label(summary, name)} is {1 - theirs / rmse:.0%} lower."
+        elif name == "mean" and rmse > _USEFUL * theirs:
+            yield f"It tells little that {_rival_label(summary, name)} does not."
     if (points := summary.unseen.points[output]) < _FEWEST_POINTS:
         yield f"The unseen rows hold only {points} measurements of it."
     if summary.evidence:
@@ -111,7 +111,7 @@ def _doubts_from(found: Evidence, summary: Summary, output: str, rmse: float) ->
         return _amount(summary, output, abs(value))
 
     usual, bias = found.selection_rmse, found.bias or 0.0
-    if usual is not None and abs(bias) > max(_MOSTLY_BIAS * rmse, usual):
+    if usual is not None and abs(bias) > max(_MOSTLY_BIAS * rmse, _UNEXPECTED * usual):
         yield (
             f"It is biased: on average {amount(bias)} too {'high' if bias > 0 else 'low'} on the "
             "unseen rows, which is more than its whole error on the earlier ones."

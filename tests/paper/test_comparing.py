@@ -96,7 +96,7 @@ def test_a_table_is_compared_with_one_budget_for_all_samplers(capsys):
     for name in ("linear", "mean"):
         assert results[name]["unseen"]["mse"] == results["ga"]["baselines"][name]["mse"]
         assert "ESN" not in results[name]["verdict"][0]
-    assert "the mean is no better than the linear model" in results["mean"]["verdict"][0]
+    assert "the mean is worse than the linear model" in results["mean"]["verdict"][0]
 
 
 @pytest.mark.parametrize(
