@@ -1,5 +1,9 @@
 from ._committee import committee as committee
 from ._compiled import compiled as compiled
+from ._dynamics._description import Description as Description
+from ._dynamics._log import log_facts as log_facts
+from ._dynamics._reduction import LinearModel as LinearModel
+from ._dynamics._saving import save_linear as save_linear
 from ._encoding import encoded_reservoir as encoded_reservoir
 from ._envelope import Envelope as Envelope
 from ._estimator import ESN as ESN
@@ -29,6 +33,7 @@ from ._reservoir_member import ReservoirMember as ReservoirMember
 from ._run import DivergenceWarning as DivergenceWarning
 from ._run import Run as Run
 from ._run import State as State
+from ._run import SteadyStateWarning as SteadyStateWarning
 from ._saturation import UNBOUNDED as UNBOUNDED
 from ._scaling import Scaling as Scaling
 from ._sensor._estimate import Estimate as Estimate

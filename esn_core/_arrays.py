@@ -21,7 +21,7 @@ def names_of(data: Any) -> tuple[str, ...] | None:
 def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
     """Return `data` as (rows, columns). A DataFrame's columns are picked by `names`, if given."""
     if names and (found := names_of(data)) is not None:
-        data = data[[data.columns[_position(name, found, what)] for name in names]]
+        data = data[[data.columns[position(name, found, what)] for name in names]]
     try:
         rows = _as_floats(data)
     except (TypeError, ValueError) as error:
@@ -59,7 +59,7 @@ def as_matrix(given: Any, name: str, n_units: int) -> Array:
     return matrix
 
 
-def _position(name: str, found: Sequence[str], what: str) -> int:
+def position(name: str, found: Sequence[str], what: str) -> int:
     """Where a column is. As in a file, case and stray spaces matter only if they tell two apart."""
     if name in found:
         return found.index(name)

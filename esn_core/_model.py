@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
@@ -19,6 +19,11 @@ from ._run import DivergenceWarning, Run, State
 from ._settings import check_setting
 from ._timing import check_times
 from ._types import STABLE, Array, Indices
+
+if TYPE_CHECKING:  # imported on first use, since a plain run needs no SciPy
+    from ._dynamics._description import Description
+    from ._dynamics._plans import Planner
+    from ._dynamics._reduction import LinearModel
 
 MAX_STEPS = 100_000_000
 _FLOAT = np.dtype(float)
@@ -67,9 +72,7 @@ class Model(Mixture):
             check_outputs(measured, "measured outputs")
             measured, fed = self.scaling.warp(measured), ~np.isnan(measured)
         rows = self._input_rows(inputs, steps, len(measured))
-        before = self._initial if state is None else state
-        if type(before) is not State or before.owner != self._initial.owner:
-            raise ValueError("state must be the `.state` of an earlier run of this same model.")
+        before = self._own(state)
 
         tally, members, lost = self._advance(before, rows, measured)
         diverged = self._mix_survivors(before, rows, measured, lost, tally) if lost else None
@@ -137,9 +140,80 @@ class Model(Mixture):
             mixed += out * shares
         return self.scaling.restore(mixed)
 
+    def rollout(self, plans: Any, *, state: State | None = None) -> Array:
+        """Run many plans free from one state, each as `simulate` would, but much faster.
+
+        Args:
+            plans: Shape (plans, rows, inputs), or a list of DataFrames.
+            state: An earlier run's. Without it, each plan starts as `predict` does.
+
+        Returns:
+            Shape (plans, rows, outputs).
+        """
+        return self._planner.rollout(plans, self._own(state))
+
+    def jacobian(self, plan: Any, *, state: State | None = None) -> Array:
+        """The exact derivatives of a plan's outputs by its inputs, in the data's units.
+
+        Args:
+            plan: Shape (rows, inputs).
+            state: As in `rollout`.
+
+        Returns:
+            Shape (rows, outputs, rows, inputs): [t, i, s, j] is output i at row t, by input j at
+            row s.
+        """
+        return self._planner.jacobian(self._input_rows(plan, None, 0), self._own(state))
+
+    def steady_state(self, inputs: Any = None) -> Array:
+        """The outputs at which the model comes to rest, if these inputs are held.
+
+        Args:
+            inputs: Shape (inputs,), or (points, inputs) for a row of outputs at each. Or values
+                by name; an input that is not given takes its typical value in the log.
+
+        Warns:
+            SteadyStateWarning: If an output integrates, or the model diverges or keeps
+                oscillating. Such outputs are NaN.
+        """
+        from ._dynamics._steady import steady_state
+
+        return steady_state(self, inputs)
+
+    def linearize(self, inputs: Any = None) -> "LinearModel":
+        """The linear model round `steady_state(inputs)`, as ``A, B, C, D, dt``.
+
+        It is cut to the least order that keeps each step response to 1 % of its largest value.
+        An integrating output gets a pole at 1. ``control.ss(*model.linearize(u))`` opens it.
+
+        Raises:
+            ValueError: If the model diverges or keeps oscillating at these inputs.
+        """
+        from ._dynamics._reduction import linearize
+
+        return linearize(self, inputs)
+
+    def describe(self, at: Any = None) -> "Description":
+        """Each input's gain, time constant, dead time and overshoot on each output.
+
+        Args:
+            at: The operating point, as in `steady_state`.
+        """
+        from ._dynamics._describe import describe
+
+        return describe(self, at)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An existing file is replaced only once the new one is whole."""
         write_atomically(path, to_bytes(self))
+
+    def _own(self, state: State | None) -> State:
+        """The state to start from, checked."""
+        if state is None:
+            return self._initial
+        if type(state) is not State or state.owner != self._initial.owner:
+            raise ValueError("state must be the `.state` of an earlier run of this same model.")
+        return state
 
     def _advance(
         self, state: State, rows: Array, measured: Array
@@ -237,6 +311,12 @@ class Model(Mixture):
     def _kernels(self) -> list[tuple[Callable[..., Any], Any, Array]]:
         pairs = zip(self.members, self.shares, strict=True)
         return [(_entry_point(one.kernel), one.kernel, shares.copy()) for one, shares in pairs]
+
+    @cached_property
+    def _planner(self) -> "Planner":
+        from ._dynamics._plans import Planner
+
+        return Planner(self)
 
     @cached_property
     def _unmeasured(self) -> Array:

@@ -13,6 +13,10 @@ class DivergenceWarning(RuntimeWarning):
     """A free run went far beyond anything in the training data, and was held at a limit."""
 
 
+class SteadyStateWarning(RuntimeWarning):
+    """An output has no steady state at the inputs that were given, and is NaN."""
+
+
 class State(NamedTuple):
     """Where a run stopped. Pass it to `simulate` to carry on; what it holds is private."""
 

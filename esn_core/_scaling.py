@@ -89,6 +89,11 @@ class Scaling(Frozen):
         knee = self.knee[-warped.shape[-1] :]
         return np.where(knee > 0, knee * np.sinh(warped.clip(-LARGEST, LARGEST)), warped)
 
+    def unwarp_slope(self, warped: Array) -> Array:
+        """The derivative of `unwarp`."""
+        knee = self.knee[-warped.shape[-1] :]
+        return np.where(knee > 0, np.hypot(knee, self.unwarp(warped)), 1.0)
+
 
 def _warp(values: Array, knee: Array) -> Array:
     return np.where(knee > 0, np.arcsinh(values / np.where(knee > 0, knee, 1.0)), values)

@@ -17,6 +17,7 @@ from ._options import public_command
 COMMANDS = (
     "fit",
     "predict",
+    "describe",
     "export",
     "run",
     "compare",

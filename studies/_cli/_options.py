@@ -67,18 +67,18 @@ def add_search(parser: ArgumentParser) -> None:
 
 
 def choices(options: Namespace) -> "studies.Choices":
-    ranges = _pairs("--range", options.range, "NAME=LOW:HIGH[:log]")
+    ranges = pairs_of("--range", options.range, "NAME=LOW:HIGH[:log]")
     return studies.Choices(
         sampler=options.sampler,
         seed=options.seed,
         trials=options.trials,
         coefficients=options.coefficients,
-        set=_pairs("--set", options.set, "NAME=VALUE"),
+        set=pairs_of("--set", options.set, "NAME=VALUE"),
         range={name: ends.split(":") for name, ends in ranges.items()},
     )
 
 
-def _pairs(flag: str, given: Sequence[str], form: str) -> dict[str, str]:
+def pairs_of(flag: str, given: Sequence[str], form: str) -> dict[str, str]:
     for text in given:
         if "=" not in text:
             raise ValueError(f"{flag} {text} lacks a value; write {flag} {form}.")

@@ -1,0 +1,1 @@
+"""Steady states, linear models, plans and their derivatives, all from the general form."""
