@@ -16,6 +16,7 @@ from ._steady import Steady
 from ._steps import Steps
 
 _CURVE_POINTS = 15  # with the operating point, one input's curve fills a block of lanes
+_STILL = 1e-7  # a change in a row, on scaled signals, that is rest enough for three digits
 _NEGLIGIBLE = 1e-3  # a gain, between signals scaled to their spread, that is too small to time
 _DISSENT = 0.2  # of the shares: with so many against the sign of a gain, it is in doubt
 _SETTLING = 3  # time constants that a log must span, to show where a response ends
@@ -42,7 +43,7 @@ class _Describer:
             line = np.tile(point, (_CURVE_POINTS, 1))
             line[:, column] = np.linspace(scaling.low[column], scaling.high[column], _CURVE_POINTS)
             points.append(line)
-        self.steady = Steady(model, np.vstack(points))
+        self.steady = Steady(model, np.vstack(points), _STILL)
         systems = self.steady.systems(0) if self.steady.exists[0] else []
         self.shares = [shares for shares, _ in systems]
         self.members = [Steps.of(system, self.steady.integrates) for _, system in systems]

@@ -24,7 +24,7 @@ from ._system import System, moving, tangent
 
 _STILL = 1e-10  # the change in a row, on scaled signals, below which a run is at rest
 _SOLVED = 1e-6  # Newton's last correction; large weights leave that much rounding noise
-_NUDGE = 1e-6  # takes a run off a balance that the least disturbance would upset
+_NUDGE = 1e-3  # takes a run off a balance that the least disturbance would upset
 _FIRST_ROWS, _MOST_ROWS = 64, 2**15
 _MOST_PRODUCTS = 2e7  # weights times rows, by when Newton's method would have been quicker
 _NEWTON_STEPS = 12  # it converges in a few from near a rest, or else there is none
@@ -48,10 +48,11 @@ class Steady:
 
     model: Mixture
     points: Array
+    still: float = _STILL
 
     @cached_property
     def members(self) -> list[Rest]:
-        return [_rest(member.form, self._scaled) for member in self.model.members]
+        return [_rest(member.form, self._scaled, self.still) for member in self.model.members]
 
     @cached_property
     def present(self) -> np.ndarray:
@@ -137,7 +138,7 @@ def steady_state(model: Mixture, inputs: Any) -> Array:
     return steady.outputs[0] if single else steady.outputs
 
 
-def _rest(form: GeneralForm, inputs: Array) -> Rest:
+def _rest(form: GeneralForm, inputs: Array, still: float) -> Rest:
     """Hold each row of scaled inputs until the member is at rest."""
     integrates = form.integrates > 0
     if integrates.any():  # the level would run into its bounds, which say nothing of its rate
@@ -160,16 +161,16 @@ def _rest(form: GeneralForm, inputs: Array) -> Rest:
             change = np.diff(ss, 2 if integrates.any() else 1, axis=0)[-1]
             motion = np.abs(np.hstack([change, rate * ~integrates])).max(axis=1)
         sound = np.isfinite(ys).all(axis=(0, 2)) & np.isfinite(motion)
-        still = sound & (motion < tolerance)
-        outputs[points[still]], rates[points[still]] = ys[2][still], rate[still] * integrates
-        return points[sound & ~still]
+        calm = sound & (motion < tolerance)
+        outputs[points[calm]], rates[points[calm]] = ys[2][calm], rate[calm] * integrates
+        return points[sound & ~calm]
 
     hold(net, inputs, states, True, 0)
     states += _NUDGE * moving(form) * np.cos(np.arange(form.n_states))
     waiting, done = np.arange(len(inputs)), 0
     while len(waiting) and done < min(_MOST_ROWS, _MOST_PRODUCTS / (len(net.values) + 1)):
         rows = max(_FIRST_ROWS, done // 3)
-        waiting, done = advance(waiting, rows, _STILL), done + rows
+        waiting, done = advance(waiting, rows, still), done + rows
     for point in waiting:
         if (solved := _newton(form, states[point], inputs[point])) is not None:
             states[point] = solved
@@ -179,16 +180,16 @@ def _rest(form: GeneralForm, inputs: Array) -> Rest:
 
 def _newton(form: GeneralForm, s: Array, u: Array) -> Array | None:
     """The stable rest near a state, or None."""
-    unmeasured = np.full(form.n_outputs, np.nan)
+    unmeasured, last = np.full(form.n_outputs, np.nan), np.inf
     for _ in range(_NEWTON_STEPS):
         change = form.step(s, u, unmeasured)[0] - s
         try:
             parts = replace(tangent(form, s, u), B=change[:, None]).parts
         except np.linalg.LinAlgError:  # a pole at 1, which drifts for ever
             return None
-        s = s + parts.final[:, 0]
-        if not np.isfinite(s).all():
+        if not (size := np.abs(parts.final).max()) < last:
             return None
-        if np.abs(parts.final).max() < _SOLVED:
+        s, last = s + parts.final[:, 0], size
+        if size < _SOLVED:
             return s if np.abs(np.linalg.eigvals(parts.A)).max() < 1 else None
     return None

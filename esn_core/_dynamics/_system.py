@@ -113,13 +113,19 @@ def tangent(form: GeneralForm, s: Array, u: Array) -> System:
     unclipped = (form.bounds[:, 0] <= y) & (y <= form.bounds[:, 1])
     # Each block of rows is the derivative of a part of [s, u, 1, w, y] by [s, u].
     signals = sparse.eye_array(len(point), len(point) - 1, format="csr")
-    signals = sparse.vstack([signals, form.P[:, :-1] * (1 - w * w)[:, None]], "csr")
-    outputs = sparse.csr_array(form.C @ signals * unclipped[:, None])
-    states = sparse.csr_array(form.A @ sparse.vstack([signals, outputs]) * moving(form)[:, None])
+    signals = sparse.vstack([signals, _rows_times(form.P @ signals, 1 - w * w)])
+    outputs = _rows_times(form.C @ signals, unclipped)
+    states = _rows_times(form.A @ sparse.vstack([signals, outputs]), moving(form))
     states.eliminate_zeros()
     C, D = np.hsplit(outputs.toarray(), [len(s)])
     A, B = states[:, : len(s)], states[:, len(s) :].toarray()
     return System(A, B, C, D, int(form.integrates.sum()))
+
+
+def _rows_times(matrix: Any, factors: np.ndarray) -> Any:
+    """Scale the rows of a CSR matrix in place, which is many times quicker than broadcasting."""
+    matrix.data *= np.repeat(factors, np.diff(matrix.indptr))
+    return matrix
 
 
 def moving(form: GeneralForm) -> np.ndarray:

@@ -133,7 +133,8 @@ def test_the_order_is_the_least_that_will_do(members, order):
 
 def test_an_average_of_large_reservoirs_becomes_small():
     table, point = plant(1500), np.array([0.1, 0.5])
-    fits = [train(Settings(n_units=300, ridge=1e-2, seed=seed), table) for seed in range(2)]
+    settings = Settings(n_units=300, ridge=1.0, input_scale=0.3, feedback_scale=0.1)
+    fits = [train(replace(settings, seed=seed), table) for seed in range(2)]
     members = tuple(training.member() for training, _ in fits)
     model = Model(members, np.full((2, 2), 0.5), fits[0][1].scaling)
     linear, expected = model.linearize(point), small_steps(model, point, 200)

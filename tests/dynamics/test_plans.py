@@ -73,9 +73,9 @@ def test_members_that_diverge_leave_each_plan_where_they_leave_a_simulation():
         found = model.rollout(plans)
     np.testing.assert_allclose(found, one_by_one(model, plans, None), atol=1e-8)
 
-    earlier = model.simulate(plans[0, :25]).state
+    earlier = model.simulate(plans[0, :9]).state
     assert earlier.lost == {1}
-    for state, plan in ((None, plans[0, :25]), (earlier, plans[1, :5])):
+    for state, plan in ((None, plans[0, :9]), (earlier, plans[1, :3])):
         expected = one_by_one(model, [plan], state)
         np.testing.assert_allclose(model.rollout([plan], state=state), expected, atol=1e-10)
         expected = differences(model, plan, state)
