@@ -25,6 +25,7 @@ from ._metrics import mse as mse
 from ._model import Model as Model
 from ._model import from_bytes as from_bytes
 from ._model import load as load
+from ._persistence import independent_count as independent_count
 from ._readout import prefilter as prefilter
 from ._reservoir import DrivenReservoir as DrivenReservoir
 from ._reservoir import Reservoir as Reservoir

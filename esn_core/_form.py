@@ -82,6 +82,21 @@ class GeneralForm(Frozen):
     def n_outputs(self) -> int:
         return self.C.shape[0]
 
+    @property
+    def reads(self) -> np.ndarray:
+        """Whether each input reaches an output, by any path through the units and the state."""
+        n, inputs = self.n_states, self.n_inputs
+        p, c, a = (abs(matrix) for matrix in (self.P, self.C, self.A))
+        width = p.shape[1]
+        reaches = np.zeros(a.shape[1], dtype=bool)  # over [s, u, 1, w, y]
+        reaches[: c.shape[1]] = c.sum(axis=0) > 0
+        while True:
+            more = reaches | (reaches[:n] @ a > 0)
+            more[:width] |= reaches[width : c.shape[1]] @ p > 0
+            if (more == reaches).all():
+                return reaches[n : n + inputs]
+            reaches = more
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in MATRICES:

@@ -1,7 +1,7 @@
 """A member that is held as its general form: a trained network, or a state-space model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -45,6 +45,13 @@ class FormMember(Member):
     @property
     def limits(self) -> Array:  # type: ignore[override]
         return self.general.limits
+
+    @property
+    def cold_settle(self) -> int:  # type: ignore[override]
+        return self.general.cold_settle
+
+    def with_cold_settle(self, steps: int) -> Self:
+        return replace(self, general=replace(self.general, cold_settle=steps))
 
     @property
     def n_units(self) -> int:

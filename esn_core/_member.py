@@ -24,7 +24,7 @@ class Member(Frozen, ABC):
 
     Attributes:
         layout: Names its arrays in the model file.
-        integrates, bounds, limits: As in `GeneralForm`.
+        integrates, bounds, limits, cold_settle: As in `GeneralForm`.
     """
 
     layout: ClassVar[str]
@@ -32,6 +32,7 @@ class Member(Frozen, ABC):
     integrates: Array
     bounds: Array
     limits: Array
+    cold_settle: int
 
     @property
     @abstractmethod
@@ -55,6 +56,9 @@ class Member(Frozen, ABC):
     @abstractmethod
     def n_weights(self) -> int:
         """The weights, learned or random, that a step multiplies by."""
+
+    @abstractmethod
+    def with_cold_settle(self, steps: int) -> Self: ...
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

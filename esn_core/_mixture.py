@@ -71,6 +71,18 @@ class Mixture(Frozen):
         """The weights, learned or random, that a step multiplies by."""
         return sum(member.n_weights for member in self.members)
 
+    @cached_property
+    def integrates(self) -> np.ndarray:
+        """Per output, whether a member with a share in it integrates."""
+        return ((self.shares > 0) * [member.integrates for member in self.members]).any(axis=0)
+
+    @cached_property
+    def reads(self) -> np.ndarray:
+        """Per input, whether it has any effect."""
+        if not self.n_inputs:
+            return np.zeros(0, dtype=bool)
+        return np.array([member.form.reads for member in self.members]).any(axis=0)
+
     def distance(self, inputs: Array, outputs: Array) -> Array:
         """How far each row lies outside what the model has seen, in standard deviations."""
         return self._seen.distance(np.hstack([inputs, self.scaling.warp(outputs)]))

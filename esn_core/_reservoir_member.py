@@ -85,6 +85,9 @@ class ReservoirMember(Member):
     def n_weights(self) -> int:
         return int(sum((w != 0).sum() for w in (self.reservoir.weights, self.drive, self.readout)))
 
+    def with_cold_settle(self, steps: int) -> Self:
+        return replace(self, cold_settle=steps)
+
     def kernel_with(self, readout: Array) -> PackedReservoir:
         """Return the kernel with another readout. The fixed weights are not packed again."""
         return self.kernel._replace(readout=_padded(readout, self.n_units))

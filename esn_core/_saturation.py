@@ -10,6 +10,7 @@ from ._types import Array
 UNBOUNDED = 1e300
 _FLAT, _ABRUPT = 1e-3, 1e-2  # of the output's range
 _PLATEAU = 4  # rows
+_NEAR_ZERO, _SKEWED = 0.02, 0.25  # of the largest value: the least one, and the median
 
 
 def saturation(series: Sequence[Array]) -> tuple[float, float]:
@@ -34,3 +35,11 @@ def saturation(series: Sequence[Array]) -> tuple[float, float]:
         float(low) if (at_low & abrupt).any() else -UNBOUNDED,
         float(high) if (at_high & abrupt).any() else UNBOUNDED,
     )
+
+
+def piles_up_at_zero(values: Array) -> bool:
+    """Whether an output is never negative, yet mostly near zero, as a flow or a count is."""
+    known = values[~np.isnan(values)]
+    if not known.any() or known.min() < 0:
+        return False
+    return bool(known.min() < _NEAR_ZERO * known.max() and np.median(known) < _SKEWED * known.max())

@@ -56,6 +56,13 @@ class Scaling(Frozen):
         varies = _varies(low, high)
         return cls(np.where(varies, centre, least), np.where(varies, spread, 1.0), low, high, knee)
 
+    def extended(self, table: Array) -> "Scaling":
+        """Take the ranges from a longer table, but scale alike every column that varied before."""
+        new = Scaling.learn(table, knee=self.knee)
+        keep = self.varies | ~new.varies
+        centre, spread = np.where(keep, self.packed, new.packed)
+        return Scaling(centre, spread, new.low, new.high, self.knee)
+
     @cached_property
     def varies(self) -> np.ndarray:
         """Whether each column changed by more than rounding."""

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Literal
 
 MAX_UNITS = 10_000
 
@@ -92,6 +93,10 @@ class Settings:
                 check_setting(name, value)
         for delay in self.input_delays:
             check_setting("An input's delay", delay, (0, 100_000))
+
+    @property
+    def family(self) -> Literal["reservoir", "linear"]:
+        return "reservoir" if self.n_units else "linear"
 
     @property
     def direct(self) -> bool:

@@ -8,11 +8,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ._saturation import saturation
+from ._saturation import piles_up_at_zero, saturation
 from ._scaling import Scaling
 from ._types import Array
 
 UNFITTED = -1
+_HAIR = 1e-12  # above a floor, so that rounding leaves no prediction below it
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,29 @@ class TrainingSet:
         return any(record.parts[0] != UNFITTED for record in self.records)
 
     @cached_property
+    def begins_at_rest(self) -> bool:
+        """Whether all records are."""
+        return all(record.parts[0] != UNFITTED for record in self.records)
+
+    def last(self, n_rows: int) -> "TrainingSet":
+        """Return about that many of the latest rows, scaled alike. Batches stay whole."""
+        kept, left = list[Record](), n_rows
+        for record in reversed(self.records):
+            if left > 0:
+                first = 0 if self.from_rest else max(len(record.table) - max(left, n_rows // 10), 0)
+                parts = record.parts[first:].copy()
+                parts[: int((record.parts != UNFITTED).argmax())] = UNFITTED
+                kept.insert(0, Record(record.table[first:], parts))
+                left -= len(parts)
+        return TrainingSet(kept, self.n_inputs, self.scaling)
+
+    @cached_property
+    def floored(self) -> np.ndarray:
+        """Per output, whether zero is its floor."""
+        outputs = np.concatenate([record.table[:, self.n_inputs :] for record in self.records])
+        return np.array([piles_up_at_zero(column) for column in outputs.T])
+
+    @cached_property
     def first_outputs(self) -> Array:
         """Per output, the mean of the first measured value of the records that are batches."""
         firsts = np.zeros((2, self.n_outputs))
@@ -97,4 +121,7 @@ class TrainingSet:
     def bounds(self) -> Array:
         """Per output, the scaled values at which it saturates below and above."""
         columns = range(self.n_inputs, self.n_inputs + self.n_outputs)
-        return np.array([saturation([table[:, k] for table in self.tables]) for k in columns])
+        bounds = np.array([saturation([table[:, k] for table in self.tables]) for k in columns])
+        zeros = (-self.scaling.centre / self.scaling.spread)[self.n_inputs :] + _HAIR
+        bounds[:, 0] = np.where(self.floored, np.maximum(bounds[:, 0], zeros), bounds[:, 0])
+        return bounds

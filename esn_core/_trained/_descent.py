@@ -1,12 +1,11 @@
 """Descending on all of a network's weights, by its free-run error."""
 
-from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from .._marquardt import marquardt
+from .._persistence import independent_count
 from .._types import Array
 from ._kernels import Rows
 from ._network import Network
@@ -21,11 +20,13 @@ _MOST_ERRORS = 2**15  # that their persistence is taken from
 
 def descend(
     net: Network, rows: Rows, settings: TrainedSettings, steps: int, *, only_starts: bool = False
-) -> Network:
+) -> tuple[Network, bool]:
     """Minimise Σ cells · log(MSE) over the outputs, plus penalties.
 
     So each output counts by its own precision, and the weights' decay gives way as the fit
     improves. The linear part is held stable: the units are bounded, so no run can then blow up.
+
+    Returns the network, and whether it stopped improving within the steps.
     """
     cells = (rows.fitted[:, None] & ~np.isnan(rows.outputs)).sum(axis=0)
     scales, decays = _scales_and_decays(net, rows, settings)
@@ -50,13 +51,15 @@ def descend(
             gradient += stiffness**2 * (radius - slowest) * slope
         return curvature + np.diag(decays), gradient + decays * weights
 
-    best, costs = net.flat(), deque[float](maxlen=_PATIENCE)
-    for weights, now in islice(marquardt(best, cost, normal, scales), steps):
+    best, costs = net.flat(), list[float]()
+    for weights, now in marquardt(best, cost, normal, scales):
         best = weights
         costs.append(now)
-        if len(costs) == _PATIENCE and costs[0] - now < _TOLERANCE * cells.sum() / 2:
+        if len(costs) > _PATIENCE and costs[-_PATIENCE] - now < _TOLERANCE * cells.sum() / 2:
             break
-    return net.shaped(best)
+        if len(costs) >= steps:
+            return net.shaped(best), False
+    return net.shaped(best), True
 
 
 def _slow_poles(net: Network, slowest: float) -> Iterator[tuple[float, Array]]:
@@ -87,12 +90,7 @@ def _scales_and_decays(net: Network, rows: Rows, settings: TrainedSettings) -> t
 
 
 def _persistence(errors: Array) -> float:
-    """How many errors in a row are worth one independent error: their autocorrelation time."""
-    times = []
-    for column in errors.T:
-        if len(known := column[~np.isnan(column)][:_MOST_ERRORS]) and 0 < known.std() < np.inf:
-            power = np.abs(np.fft.rfft(known - known.mean(), 2 * len(known))) ** 2
-            correlation = np.fft.irfft(power)[: len(known)]
-            positive = correlation[: max(int((correlation < 0).argmax()), 1)]
-            times.append(2 * positive.sum() / correlation[0] - 1)
-    return float(np.exp(np.log(times).mean())) if times else 1.0
+    """How many errors in a row are worth one independent error, over the outputs."""
+    known = [column[~np.isnan(column)][:_MOST_ERRORS] for column in errors.T]
+    counts = [len(one) / independent_count(one - one.mean()) for one in known if len(one)]
+    return float(np.exp(np.log(counts).mean())) if counts else 1.0

@@ -26,6 +26,8 @@ _WORTH = 0.02  # a higher gain must lower the log of the MSE by this much
 _STARTS, _RECORDS, _REACH, _LONGEST = 24, 8, 10, 5000  # the runs; a reach is in warm-ups
 _DOUBLINGS = 14  # of the Riccati recursion's horizon
 
+Noises = tuple[float, float]
+
 
 def primed(
     form: GeneralForm,
@@ -34,8 +36,9 @@ def primed(
     data: TrainingSet,
     rows: Rows,
     z: Array,
-) -> FormMember:
-    """Return the member with the best of the gains."""
+    noises: Noises | None,
+) -> tuple[FormMember, Noises]:
+    """Return the member with the gain for `noises`, or else for the best that were tried."""
     n, n_v, n_out = net.n_states, net.P.shape[1], data.n_outputs
     slopes = net.M[:, :n] + net.M[:, n_v:] * (1 - np.mean(z[:, n_v:] ** 2, axis=0)) @ net.P[:, :n]
     H = np.hstack([slopes[n:], np.eye(n_out)])
@@ -44,21 +47,23 @@ def primed(
     detrended = rows._replace(detrending=rows.integrates)
     R = net.squares(detrended) / np.maximum((~np.isnan(rows.outputs)).sum(axis=0), 1) + 1e-20
     information = max((H[:, :n] ** 2).sum(axis=1) @ (1 / R), 1e-20)
-    tables = _tables(data, rows)
 
     @cache
-    def tried(state_noise: float, base_noise: float) -> tuple[float, FormMember]:
+    def member(state_noise: float, base_noise: float) -> FormMember:
         bases = R * np.maximum(base_noise, _LEVEL_NOISE * rows.integrates)
         K = np.zeros(form.K.shape)
         K[: n + n_out] = _kalman_gain(F, H, np.r_[[state_noise / information] * n, bases], R)
-        member = FormMember("trained" if len(net.P) else "linear", replace(form, K=K))
-        return _error(member, tables, settings, from_rest=data.from_rest), member
+        return FormMember(settings.family, replace(form, K=K))
 
-    def best(options: list[tuple[float, float]]) -> tuple[float, float]:
-        return options[np.argmin([tried(*one)[0] + _WORTH * k for k, one in enumerate(options)])]
+    def best(options: list[Noises]) -> Noises:
+        errors = [_error(member(*one), tables, settings, data.from_rest) for one in options]
+        return options[np.argmin(errors + _WORTH * np.arange(len(options)))]
 
-    noises = best([(noise, float(rows.integrates.any())) for noise in _STATE_NOISES])
-    return tried(*best([(noises[0], noise) for noise in _BASE_NOISES]))[1]
+    if noises is None:
+        tables = _tables(data, rows)
+        state_noise, _ = best([(noise, float(rows.integrates.any())) for noise in _STATE_NOISES])
+        noises = best([(state_noise, noise) for noise in _BASE_NOISES])
+    return member(*noises), noises
 
 
 def _kalman_gain(F: Array, H: Array, Q: Array, R: Array) -> Array:
@@ -86,7 +91,7 @@ def _tables(data: TrainingSet, rows: Rows) -> list[Array]:
 
 
 def _error(
-    member: FormMember, tables: list[Array], settings: TrainedSettings, *, from_rest: bool
+    member: FormMember, tables: list[Array], settings: TrainedSettings, from_rest: bool
 ) -> float:
     """The log of the MSE after a warm-up, in runs that start as a user's will."""
     n_out, squares, counts = len(settings.integrating), 0.0, 0

@@ -1,6 +1,7 @@
 """Everything that is chosen, rather than learned, about one trained network."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from .._settings import check_setting
 
@@ -50,6 +51,10 @@ class TrainedSettings:
     def __post_init__(self) -> None:
         for name, bounds in TRAINED_BOUNDS.items():
             check_setting(name, getattr(self, name), bounds)
+
+    @property
+    def family(self) -> Literal["trained", "linear"]:
+        return "trained" if self.units else "linear"
 
     @property
     def n_weights(self) -> int:

@@ -10,7 +10,7 @@ from ._descent import descend
 from ._kernels import Rows
 from ._linear_start import lag_start, subspace_start
 from ._network import Network
-from ._priming import primed
+from ._priming import Noises, primed
 from ._rows import Sums, training_rows
 from ._settings import TrainedSettings
 from ._writing import general_form
@@ -29,10 +29,10 @@ class Trained:
     Example:
         >>> from esn_core import Model, Record
         >>> u = np.random.default_rng(0).normal(size=300)
-        >>> y = np.tanh(np.convolve(u, 0.7 ** np.arange(60))[:300])
+        >>> y = np.tanh(np.convolve(u, 0.5 ** np.arange(1, 60))[:300])
         >>> data = TrainingSet([Record(np.column_stack([u, y]), np.zeros(300, int))], 1)
         >>> settings = TrainedSettings(states=1, units=1, inputs=((0, 0),), integrating=(False,))
-        >>> member = Trained.on(data, settings, steps=100).member(data)
+        >>> member, _ = Trained.on(data, settings, steps=100).member(data)
         >>> bool(np.abs(Model.of(member, data.scaling).predict(u)[:, 0] - y)[50:].max() < 0.01)
         True
     """
@@ -41,6 +41,7 @@ class Trained:
     network: Network
     sums: Sums
     lengths: tuple[int, ...]  # of the records that the starting states belong to
+    converged: bool
 
     @classmethod
     @np.errstate(all="ignore")
@@ -52,37 +53,56 @@ class Trained:
         rows = training_rows(data, settings, sums, without)
         net = (subspace_start if settings.subspace else lag_start)(rows, settings.states)
         linear_steps = min(_LINEAR_STEPS, steps) if settings.units else steps
-        net = _whitened(descend(_whitened(net, rows), rows, settings, linear_steps), rows)
+        net, converged = descend(_whitened(net, rows), rows, settings, linear_steps)
+        net = _whitened(net, rows)
         if settings.units:
-            net = descend(_grown(net, rows, settings), rows, settings, steps)
-        return cls(settings, net, sums, tuple(map(len, data.tables)))
+            net, converged = descend(_grown(net, rows, settings), rows, settings, steps)
+        return cls(settings, net, sums, tuple(map(len, data.tables)), converged)
 
     @np.errstate(all="ignore")
     def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
         """Train on from here, on the same data or on other."""
-        rows, net = training_rows(data, self.settings, self.sums, without), self.network
-        if (lengths := tuple(map(len, data.tables))) != self.lengths:
-            G = np.zeros((net.n_states, rows.features.shape[1]))
-            if data.from_rest:
-                G[:, : 1 + data.n_outputs] = net.G[:, : 1 + data.n_outputs]
-            net = descend(net._replace(G=G), rows, self.settings, _STARTING_STEPS, only_starts=True)
-        return replace(self, network=descend(net, rows, self.settings, steps), lengths=lengths)
+        rows = training_rows(data, self.settings, self.sums, without)
+        net, converged = descend(self._started(data, rows), rows, self.settings, steps)
+        return Trained(self.settings, net, self.sums, tuple(map(len, data.tables)), converged)
 
     @np.errstate(all="ignore")
-    def member(self, data: TrainingSet, without: int | None = None) -> FormMember:
-        """Return it as a member, which measurements prime. Give the data of its last training."""
+    def error(self, data: TrainingSet) -> float:
+        """The sum over the outputs of the log of the squared errors, on all parts."""
+        rows = training_rows(data, self.settings, self.sums, None)
+        error = np.log(self._started(data, rows).squares(rows)).sum()
+        return np.inf if np.isnan(error) else float(error)
+
+    @np.errstate(all="ignore")
+    def member(
+        self, data: TrainingSet, without: int | None = None, noises: Noises | None = None
+    ) -> tuple[FormMember, Noises]:
+        """Return it as a member, given the data of its last training.
+
+        Measurements correct the member's state by a Kalman gain. The `noises` that this assumes
+        are chosen, unless given, and are returned too.
+        """
         rows = training_rows(data, replace(self.settings, detrending=0.0), self.sums, without)
         z, errors = self.network.trace(rows)
         if not np.isfinite(z).all():
             raise np.linalg.LinAlgError("The network's run blows up.")
-        errors = np.ma.masked_invalid(errors[rows.fitted])
         net = self.network._replace(M=self.network.M.copy())
         if self.settings.detrending:  # the fit was blind to a constant error
-            net.M[net.n_states :, net.P.shape[1] - 1] -= errors.mean(axis=0).filled(0) * (
-                1 - rows.integrates
-            )
+            known = ~np.isnan(errors) & rows.fitted[:, None] & (rows.integrates == 0)
+            bias = np.sum(errors, axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+            net.M[net.n_states :, net.P.shape[1] - 1] -= bias
         form = general_form(net, self.settings, self.sums, data, rows, z)
-        return primed(form, net, self.settings, data, rows, z)
+        return primed(form, net, self.settings, data, rows, z, noises)
+
+    def _started(self, data: TrainingSet, rows: Rows) -> Network:
+        """The network, with starting states for these records."""
+        net = self.network
+        if tuple(map(len, data.tables)) == self.lengths:
+            return net
+        G = np.zeros((net.n_states, rows.features.shape[1]))
+        if data.from_rest:
+            G[:, : 1 + data.n_outputs] = net.G[:, : 1 + data.n_outputs]
+        return descend(net._replace(G=G), rows, self.settings, _STARTING_STEPS, only_starts=True)[0]
 
 
 def _whitened(net: Network, rows: Rows) -> Network:

@@ -41,6 +41,8 @@ def tune(
     set: Mapping[str, float] | None = None,
     range: Mapping[str, Sequence[Any]] | None = None,
     coefficients: int | None = None,
+    family: str | Sequence[str] | None = None,
+    max_weights: int | None = None,
     timeout: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -76,6 +78,8 @@ def tune(
         range: Parameters' ranges, such as ``{"ridge": (1e-6, 1, "log")}``.
         coefficients: After tuning, evolve the reservoir from this many DCT coefficients, and
             keep the result if it is better on selection data.
+        family: The families that the model may have, of "reservoir", "trained" and "linear".
+        max_weights: The most weights that the model may have.
         timeout: Seconds after which to stop searching, and make the model from the trials so far.
         workers: Local processes; by default, one for each core.
         scheduler: The address of a Dask scheduler, to evaluate on its cluster.
@@ -114,6 +118,8 @@ def tune(
         set=set or {},
         range=range or {},
         coefficients=coefficients,
+        family=family,
+        max_weights=max_weights,
     )
     for note in (*table.reading.notes, *table.notes):
         warnings.warn(note, stacklevel=2)

@@ -63,6 +63,8 @@ def add_search(parser: ArgumentParser) -> None:
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="hold a parameter fixed")
     add("--range", action="append", default=[], metavar="NAME=LOW:HIGH[:log]", help="search here")
     add("--coefficients", type=int, metavar="C", help="evolve the reservoir, from C DCT terms")
+    add("--family", metavar="A,B", help="of reservoir, trained and linear (default: all)")
+    add("--max-weights", type=int, metavar="N", help="the most weights that the model may have")
     add_runner(parser)
 
 
@@ -73,6 +75,8 @@ def choices(options: Namespace) -> "studies.Choices":
         seed=options.seed,
         trials=options.trials,
         coefficients=options.coefficients,
+        family=options.family,
+        max_weights=options.max_weights,
         set=pairs_of("--set", options.set, "NAME=VALUE"),
         range={name: ends.split(":") for name, ends in ranges.items()},
     )

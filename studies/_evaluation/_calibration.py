@@ -10,17 +10,17 @@ from esn_core import (
     UNBOUNDED,
     Array,
     Envelope,
-    GeneralForm,
     Intervals,
     Model,
     Record,
+    independent_count,
     leads,
     mse,
 )
 
 from ._folds import Folds
 from ._kind import Kind
-from ._persistence import independent_count, wander
+from ._persistence import wander
 from ._runs import ScoredRuns, gather, predict
 
 _NORMAL = 1.645  # standard deviations that hold nine normal values in ten
@@ -198,21 +198,5 @@ def _envelope(model: Model, records: Sequence[Record]) -> Envelope:
         known = np.flatnonzero(~np.isnan(column))
         column[:] = np.interp(np.arange(len(rows)), known, column[known])
     acting = np.ones(rows.shape[1], dtype=bool)
-    if model.n_inputs:
-        acting[: model.n_inputs] = np.any([_reads(one.form) for one in model.members], axis=0)
+    acting[: model.n_inputs] = model.reads
     return Envelope.learn(model.scaling.warp(rows), acting)
-
-
-def _reads(form: GeneralForm) -> np.ndarray:
-    """Whether each input reaches an output, by any path through the units and the state."""
-    n, inputs = form.n_states, form.n_inputs
-    p, c, a = (abs(matrix) for matrix in (form.P, form.C, form.A))
-    width = p.shape[1]
-    reaches = np.zeros(a.shape[1], dtype=bool)  # over [s, u, 1, w, y]
-    reaches[: c.shape[1]] = c.sum(axis=0) > 0
-    while True:
-        more = reaches | (reaches[:n] @ a > 0)
-        more[:width] |= reaches[width : c.shape[1]] @ p > 0
-        if (more == reaches).all():
-            return reaches[n : n + inputs]
-        reaches = more

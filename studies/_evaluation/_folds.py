@@ -65,6 +65,18 @@ class Folds:
         """What the runs should predict, end to end."""
         return gather(self.tables, self.all_runs)[:, self.n_inputs :]
 
+    @cached_property
+    def cells(self) -> int:
+        """How many output values were measured."""
+        return sum(int(mask.sum()) for mask in self.data.measured)
+
+    def fewer(self, count: int) -> "Folds":
+        """Score only that many folds, at least one: the last, and others evenly before it."""
+        folds, count = sorted(self.runs, reverse=True), int(np.clip(count, 1, len(self.runs)))
+        kept = sorted(folds[k * len(folds) // count] for k in range(count))
+        fewer = replace(self, runs={fold: self.runs[fold] for fold in kept})
+        return self if np.isnan(fewer.measured).all(axis=0).any() else fewer
+
     def with_runs(self, change: Callable[[ScoredRuns], ScoredRuns]) -> "Folds":
         return replace(self, runs={k: list(map(change, runs)) for k, runs in self.runs.items()})
 
@@ -113,8 +125,14 @@ class Folds:
     def residuals(self, predictions: Array, output: int) -> Array:
         """An output's errors at its measured cells, over its standard deviation."""
         errors = predictions - self.measured[:, output]
-        spread = self.data.scaling.spread[self.n_inputs + output]
-        return (errors if self.data.complete else errors[~np.isnan(errors)]) / spread
+        return (errors if self.data.complete else errors[~np.isnan(errors)]) / self._spreads[output]
+
+    @cached_property
+    def _spreads(self) -> Array:
+        """The outputs' standard deviations, in the data's units even where they are warped."""
+        scaling = self.data.scaling
+        plain = Scaling.learn(np.concatenate(self.tables)) if scaling.warps else scaling
+        return plain.spread[self.n_inputs :]
 
     @cached_property
     def blocks(self) -> list[Indices]:

@@ -17,7 +17,9 @@ from studies._results._summary import Assessment, FedErrors
 from ._setup import Setup
 
 
-def assess(setup: Setup, predictor: Predictor) -> tuple[Assessment, dict[str, np.ndarray]]:
+def assess(
+    setup: Setup, predictor: Predictor, linear: Model
+) -> tuple[Assessment, dict[str, np.ndarray]]:
     """Return the scores for a result's summary, and the predictions that they come from."""
     task, names, runs = setup.task, setup.task.dataset.outputs, setup.task.unseen_runs
     table = gather(task.tables, runs)
@@ -31,7 +33,7 @@ def assess(setup: Setup, predictor: Predictor) -> tuple[Assessment, dict[str, np
             else outputs
         )
 
-    baselines = {"linear": run(setup.linear), "mean": run(mean)}
+    baselines = {"linear": run(linear), "mean": run(mean)}
     if not task.n_inputs:
         baselines["persistence"] = run(Persistence(mean))
     predicted = run(predictor)

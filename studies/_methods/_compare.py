@@ -13,13 +13,25 @@ from studies._search._runner import Runner
 
 from ._choices import Choices
 from ._conclusion import conclude
-from ._experiment import Experiment
+from ._experiment import Experiment, tuned_protocol
 from ._method import Method
 from ._workers import warm_workers
 from .baselines._catalogue import BASELINES, unavailable
 
 SAMPLERS = ("cmaes", "ga", "random", "tpe")
-DEFAULT_METHODS = ("cmaes", "ga", "random", "fixed", "linear", "mean", "polynomial", "fnn", "lstm")
+TRAINED = "trained"
+DEFAULT_METHODS = (
+    "cmaes",
+    "ga",
+    "random",
+    TRAINED,
+    "fixed",
+    "linear",
+    "mean",
+    "polynomial",
+    "fnn",
+    "lstm",
+)
 MAX_SEEDS = 1000
 
 
@@ -84,7 +96,7 @@ def _names(
         methods = experiment.default_methods.get(protocol, DEFAULT_METHODS)
         methods = [name for name in methods if not (choices.sampler and name in SAMPLERS)]
     names = list(dict.fromkeys([choices.sampler, *methods] if choices.sampler else methods))
-    known = list(dict.fromkeys([*SAMPLERS, *BASELINES, *own]))
+    known = list(dict.fromkeys([*SAMPLERS, TRAINED, *BASELINES, *own]))
     if unknown := [name for name in names if name not in known] or [""] * (not names):
         raise ValueError(f"There is no method {unknown[0]!r}; choose from {', '.join(known)}.")
     missing = {name: why for name in names if (why := unavailable(name))}
@@ -107,7 +119,11 @@ def _declare(
 ) -> Method:
     if own := experiment.methods.get(protocol, {}).get(name):
         return own(runner, experiment, replace(choices, sampler=None))
-    if name in SAMPLERS:
-        return experiment.protocol(protocol)(runner, experiment, replace(choices, sampler=name))
+    if name in SAMPLERS:  # pure ESNs, unless the user says otherwise
+        pure = replace(choices, sampler=name, family=choices.family or "reservoir")
+        return experiment.protocol(protocol)(runner, experiment, pure)
+    if name == TRAINED:
+        alone = replace(choices, sampler=None, family=TRAINED, coefficients=None)
+        return replace(tuned_protocol(runner, experiment, alone), name=TRAINED, protocol=protocol)
     plain = Choices(seed=choices.seed, trials=choices.trials)
     return BASELINES[name](experiment, protocol, plain)

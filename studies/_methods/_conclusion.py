@@ -31,17 +31,19 @@ _LONGEST_WARMUP = 1000
 
 def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = "") -> StoredResult:
     """Return the study's stored result for this budget, making it first if there is none."""
+    stages = [*method.earlier, outcome]
+    complete = all(stage.complete for stage in stages)
     stored = StoredResult.find(runner.storage, outcome.name, len(outcome.trials), FINISH_VERSION)
-    if stored is not None and stored.summary.complete and outcome.complete:
+    if stored is not None and stored.summary.complete and complete:
         return stored
     if not outcome.trials:
         raise ValueError("No trial finished in time; run the command again, or raise --timeout.")
     began, task = time.perf_counter(), method.setup.task
     with threadpool_limits(1):
         fitted = method.finish(runner, outcome)
-        assessment, arrays = assess(method.setup, fitted.predictor)
+        assessment, arrays = assess(method.setup, fitted.predictor, method.setup.linear(runner))
     best, dataset = outcome.best, task.dataset
-    finishing, stages = time.perf_counter() - began, [*method.earlier, outcome]
+    finishing = time.perf_counter() - began
     trials = [trial for stage in stages for trial in stage.trials]
     summary = Summary(
         study=outcome.name,
@@ -50,7 +52,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
         method=method.name,
         seed=method.search.seed,
         trials=len(outcome.trials),
-        complete=outcome.complete,
+        complete=complete,
         best_params=fitted.best_params or {**method.fixed, **(best.params if best else {})},
         best_score=best.value if best else None,
         inputs=dataset.inputs,

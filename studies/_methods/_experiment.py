@@ -13,7 +13,7 @@ from ._choices import Choices
 from ._conclusion import conclude
 from ._method import Method
 from ._setup import Setup
-from ._tuned import tuned
+from ._tuned import Tuning
 from ._workers import warm_workers
 
 # Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
@@ -22,7 +22,7 @@ _TASK_FORM = "lambda seed: studies.split(data, inputs=..., outputs=...)"
 
 
 def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -> Method:
-    return tuned(experiment.setup(choices.seed), choices)
+    return Tuning.of(experiment.setup(choices.seed), choices).method(runner)
 
 
 @dataclass(frozen=True)

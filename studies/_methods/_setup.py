@@ -1,28 +1,36 @@
-"""What all studies of one task share: its splits, and its linear model."""
+"""What all studies of one task share: its splits, its survey, and its linear models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from esn_core import Array, Member, Model, ReservoirMember, Scaling, Training, TrainingSet
+from esn_core import Array, Member, Model, Scaling, TrainedSettings, TrainingSet
 from studies._evaluation._folds import Folds
+from studies._evaluation._kind import Kind
 from studies._evaluation._task import Task
+from studies._search._runner import Runner
 
+from ._candidate import Candidate, HeldOut, held_out
 from ._identity import data_id, splits
 from .reservoirs._defaults import search_rows
-from .reservoirs._objective import Candidate
-from .reservoirs._survey import Survey, survey
+from .reservoirs._objective import ReadoutCandidate
+from .survey._survey import Survey, survey
+from .trained._state_space import state_space_models
 
-_SURVEY_ROWS = 8000
+# A longer log is cut down to about this many rows, in excerpts from every fold.
+_TRAINED_ROWS, _FINAL_ROWS, _SERIES_FINAL_ROWS = 6000, 20_000, 15_000
+_UNCUT_ROWS = 60_000  # of a few long batches, which a network can only run from their start
+# Each fold costs a trained network a training of its own, so only so many cells are scored.
+_TRAINED_CELLS, _FINAL_CELLS = 12_000, 60_000
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """A named task, surveyed.
+    """A named task, surveyed. All of its folds and training sets scale the signals alike.
 
     Attributes:
         name: The experiment's or the file's, with which its studies' names begin.
@@ -31,34 +39,101 @@ class Setup:
     name: str
     task: Task
     survey: Survey
+    _linear: list[HeldOut] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
-    def of(cls, name: str, task: Task) -> "Setup":
+    def of(cls, name: str, task: Task, integrate: bool | None = None) -> "Setup":
         with threadpool_limits(1):
-            found = survey(task.folds(_SURVEY_ROWS))
-        if delay := max(found.best.input_delays, default=0):
-            task = replace(task, dead_time=delay + found.best.input_lags)
+            found = survey(task, integrate)
+        if found.best.input_delays != found.least_delays:
+            task = replace(task, dead_time=max(found.best.input_delays) + found.best.input_lags)
         return cls(name, task, found)
-
-    @cached_property
-    def folds(self) -> Folds:
-        """What the search is scored on."""
-        return self.task.folds(search_rows(self.task))
 
     @cached_property
     def seen(self) -> TrainingSet:
         """All train and selection rows."""
-        return TrainingSet(self.task.records(), self.task.n_inputs)
+        records = self.task.records()
+        whole = np.concatenate([record.table for record in records])
+        return TrainingSet(
+            records, self.task.n_inputs, Scaling.learn(whole, knee=self.survey.knees)
+        )
 
     @cached_property
-    def linear(self) -> Model:
+    def whole(self) -> TrainingSet:
+        """The unseen rows too, for the model that is saved."""
+        records = self.task.records(with_unseen=True)
+        scaling = self.seen.scaling.extended(np.concatenate([record.table for record in records]))
+        return TrainingSet(records, self.task.n_inputs, scaling)
+
+    @cached_property
+    def folds(self) -> Folds:
+        """What the search of reservoirs is scored on."""
+        return self._folds(search_rows(self.task))
+
+    @cached_property
+    def trained_folds(self) -> Folds:
+        """What the search of trained networks is scored on."""
+        folds = self._folds(self._uncut(_TRAINED_ROWS))
+        return folds.fewer(_TRAINED_CELLS // folds.cells)
+
+    @cached_property
+    def final_folds(self) -> Folds:
+        """What the candidates of all families are compared on."""
+        if not self.task.n_inputs:
+            return self._folds(_SERIES_FINAL_ROWS)
+        cells = sum(int(mask.sum()) for mask in self.seen.measured)
+        return self._folds(self._uncut(_FINAL_ROWS)).fewer(_FINAL_CELLS // cells)
+
+    def trained_base(self, seed: int) -> TrainedSettings:
+        """What trained networks take over from the survey."""
+        best, used = self.survey.best, np.flatnonzero(self.survey.relevant).tolist()
+        return TrainedSettings(
+            inputs=tuple((column, best.input_delays[column]) for column in used),
+            integrating=best.integrating,
+            warmup=self.task.warmup,
+            use_measured=self.task.plan.use_measured,
+            seed=seed,
+        )
+
+    def linear_candidates(self, runner: Runner) -> list[HeldOut]:
+        """The survey's ARX models, one without feedback, and state-space models."""
+        if not self._linear:
+            tried, open_loop = list(self.survey.per_output), not self.task.under_feedback
+            if open_loop:
+                tried.append(replace(self.survey.best, output_lags=0))  # cannot diverge
+            arx = map(ReadoutCandidate, dict.fromkeys(tried))
+            found = list(filter(None, runner.map(held_out, self.final_folds, arx)))
+            if self.task.n_inputs and open_loop:
+                found += state_space_models(runner, self.final_folds, self.trained_base(0))
+            self._linear.extend(found)
+        return self._linear
+
+    def linear(self, runner: Runner) -> Model:
         """The best linear model of each output, fitted on train and selection."""
-        best = self.survey.per_output
+        if not (pool := self.linear_candidates(runner)):
+            return self.arx
+        return self._each_output(
+            [pool[k].candidate for k in np.argmin([o.errors for o in pool], 0)]
+        )
+
+    @cached_property
+    def arx(self) -> Model:
+        """The best ARX model of each output, likewise."""
+        return self._each_output(list(map(ReadoutCandidate, self.survey.per_output)))
+
+    def _each_output(self, best: Sequence[Candidate]) -> Model:
         distinct = list(dict.fromkeys(best))
         with threadpool_limits(1):
-            members = [fit_member(self.seen, Candidate(settings)) for settings in distinct]
+            members = [candidate.fit(self.seen)[0] for candidate in distinct]
         shares = np.array([[float(one == other) for other in best] for one in distinct])
         return self.model(members, shares, self.seen.scaling)
+
+    def _folds(self, most_rows: int) -> Folds:
+        return replace(self.task.folds(most_rows), scaling=self.seen.scaling)
+
+    def _uncut(self, rows: int) -> int:
+        few_batches = self.task.kind is Kind.BATCH_PROCESS and not self.task.whole_batches
+        return _UNCUT_ROWS if few_batches and self.seen.n_rows <= _UNCUT_ROWS else rows
 
     @cached_property
     def data_id(self) -> str:
@@ -78,7 +153,3 @@ class Setup:
     def model(self, members: Sequence[Member], shares: Array, scaling: Scaling) -> Model:
         dataset = self.task.dataset
         return Model(tuple(members), shares, scaling, dataset.inputs, dataset.outputs)
-
-
-def fit_member(data: TrainingSet, candidate: Candidate) -> ReservoirMember:
-    return Training(candidate.settings, data, candidate.reservoir).member()

@@ -8,7 +8,7 @@ from typing import Any
 
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from esn_core import BOUNDS, check_setting
+from esn_core import BOUNDS, TRAINED_BOUNDS, check_setting
 
 from ._parameters import SWITCHES, WEIGHT
 
@@ -23,18 +23,16 @@ class Space:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     starts: Sequence[Mapping[str, Any]] = ()
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.ranges, *self.fixed]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.fixed, **{k: [one.low, one.high, one.log] for k, one in self.ranges.items()}}
+
     def changed(self, values: Mapping[str, Any], ranges: Mapping[str, Sequence[Any]]) -> "Space":
         """Fix `values`, and search `ranges`, each (low, high) or (low, high, "log")."""
-        known = [*self.ranges, *self.fixed]
-        for name in (*values, *ranges):
-            if name not in known:
-                near = difflib.get_close_matches(name, known, n=1)
-                hint = f" Did you mean {near[0]}?" if near else ""
-                raise ValueError(
-                    f"Unknown parameter {name!r}.{hint} There are: {', '.join(known)}."
-                )
-            if name in values and name in ranges:
-                raise ValueError(f"{name} is both set and given a range; choose one.")
+        _check_names(self.names, values, ranges)
         searched = {**self.ranges, **{name: _range(name, *ends) for name, ends in ranges.items()}}
         fixed = {**self.fixed, **{name: _value(name, value) for name, value in values.items()}}
         searched = {name: ends for name, ends in searched.items() if name not in values}
@@ -66,10 +64,36 @@ class Space:
         return notes
 
 
+def split_choices(
+    spaces: Sequence[Space], values: Mapping[str, Any], ranges: Mapping[str, Sequence[Any]]
+) -> list[Space]:
+    """Change each space by the values and ranges of the parameters that it has."""
+    _check_names([name for space in spaces for name in space.names], values, ranges)
+    return [
+        space.changed(
+            *({k: v for k, v in given.items() if k in space.names} for given in (values, ranges))
+        )
+        for space in spaces
+    ]
+
+
+def _check_names(
+    known: Sequence[str], values: Mapping[str, Any], ranges: Mapping[str, Any]
+) -> None:
+    for name in (*values, *ranges):
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            listed = ", ".join(dict.fromkeys(known))
+            raise ValueError(f"Unknown parameter {name!r}.{hint} There are: {listed}.")
+        if name in values and name in ranges:
+            raise ValueError(f"{name} is both set and given a range; choose one.")
+
+
 def _bounds(name: str) -> tuple[float, float]:
     if name in SWITCHES:
         return 0, 1
-    return (0.0, 1.0) if name.startswith(WEIGHT) else BOUNDS[name]
+    return (0.0, 1.0) if name.startswith(WEIGHT) else (BOUNDS | TRAINED_BOUNDS)[name]
 
 
 def _value(name: str, given: Any) -> float:

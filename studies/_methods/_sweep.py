@@ -45,7 +45,9 @@ def sweep(
 ) -> Sweep:
     """Run or resume an experiment's study, and vary one parameter at a time about its best."""
     check_setting("The number of points", points, (2, MAX_POINTS))
-    search = experiment.protocol(protocol)(runner, experiment, choices or Choices()).search
+    choices = choices or Choices()
+    alone = replace(choices, family=choices.family or "reservoir")  # one family has one search
+    search = experiment.protocol(protocol)(runner, experiment, alone).search
     if not search.space or search.genes:
         raise ValueError("This study searches no named parameters, so there is nothing to sweep.")
     names = list(dict.fromkeys(parameters or search.space))

@@ -1,59 +1,199 @@
-"""The `tuned` protocol: the best model that we can make."""
+"""The `tuned` protocol: a search for each family, and one average over them all."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from studies._search._declaration import Search
+from esn_core import Family
+from studies._search._declaration import Score, Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 from studies._search.samplers._settings import CMAES, GA, TPE
 
+from ._candidate import (
+    EVALUATION_VERSION,
+    PENALTY,
+    SCORE_NAME,
+    Candidate,
+    HeldOut,
+    held_out,
+    trial_score,
+)
 from ._choices import Choices
 from ._method import Fitted, Method
 from ._setup import Setup
-from .average._final import candidates, final_model
-from .reservoirs._defaults import (
-    POPULATION,
-    base_settings,
-    default_space,
-    default_trials,
-    with_more_starts,
+from ._space import Space, split_choices
+from .average._final import final_model
+from .reservoirs import _defaults as reservoirs
+from .reservoirs._leaders import leading_reservoirs
+from .reservoirs._objective import Objective, ReadoutCandidate
+from .reservoirs._objective import score as reservoir_score
+from .trained import _defaults as trained
+from .trained._leaders import leading_networks
+from .trained._objective import MOST_WEIGHTS, TrainedObjective
+from .trained._objective import score as trained_score
+
+_FEWEST_TRAINED_TRIALS = 2
+_FEEDBACK = (
+    "In this log a controller passes an output's noise on to an input. A network would learn the "
+    "controller's inverse from it, so only a linear model is fitted, one step ahead."
 )
-from .reservoirs._objective import EVALUATION_VERSION, Objective, score
-
-SCORE_NAME = "log10 relative MSE"
-PENALTY = 3.0
 
 
-def tuned(setup: Setup, choices: Choices) -> Method:
-    """Search the networks' settings on blocked folds, then mix the best networks."""
-    folds, survey = setup.folds, setup.survey
-    space = with_more_starts(default_space(folds, survey), folds, choices.seed)
-    space = space.changed(choices.set, choices.range)
-    objective = Objective(folds, base_settings(survey, choices.seed), space.fixed)
-    sampler: Any = {
-        "cmaes": CMAES(population=POPULATION, step=0.15, starts=space.starts),
-        "ga": GA(starts=space.starts),
-        "tpe": TPE(starts=space.starts),
-    }.get(choices.sampler_name, choices.sampler)
-    search = Search(
-        setup.name,
-        space=space.ranges,
-        score=score,
-        data=objective,
-        trials=choices.trials or default_trials(folds),
-        sampler=sampler,
-        seed=choices.seed,
-        definition=setup.definition("tuned", space.fixed),
-        data_id=setup.data_id,
-        version=EVALUATION_VERSION,
-        metric=SCORE_NAME,
-        penalty=PENALTY,
-    )
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The studies of the chosen families. The first holds the result, and has `choices.trials`."""
 
-    def finish(runner: Runner, outcome: Outcome) -> Fitted:
-        fitted = final_model(runner, setup, candidates(objective, outcome))
-        notes = space.on_bounds(outcome.best.params) if outcome.best else []
-        return replace(fitted, notes=[*fitted.notes, *notes])
+    setup: Setup
+    choices: Choices
 
-    return Method(choices.sampler_name, "tuned", setup, search, finish, space.fixed)
+    @classmethod
+    def of(cls, setup: Setup, choices: Choices) -> "Tuning":
+        """`integrate` bears on the survey too, and so on the linear members."""
+        tuning = cls(setup, choices)
+        if "integrate" not in choices.set:
+            return tuning
+        integrate = Space({}, {"integrate": 0}).changed({"integrate": choices.set["integrate"]}, {})
+        task = replace(setup.task, dead_time=0)
+        return cls(Setup.of(setup.name, task, bool(integrate.fixed["integrate"])), choices)
+
+    @cached_property
+    def families(self) -> tuple[Family, ...]:
+        if self.setup.task.under_feedback:
+            if "linear" not in self.choices.families:
+                raise ValueError(f"{_FEEDBACK} Allow the linear family.")
+            return ("linear",)
+        smallest = replace(self.setup.trained_base(0), states=1, units=1)
+        obstacle = None
+        if not self.setup.task.n_inputs:
+            obstacle = "are driven by inputs, and this is a series without any"
+        elif smallest.n_weights > MOST_WEIGHTS:
+            obstacle = f"have at most {MOST_WEIGHTS} weights, too few for so many signals"
+        found = tuple(f for f in self.choices.families if f != "trained" or not obstacle)
+        if not found:
+            raise ValueError(f"Trained networks {obstacle}; choose another family.")
+        return found
+
+    @cached_property
+    def spaces(self) -> dict[Family, Space]:
+        setup, found = self.setup, dict[Family, Space]()
+        if "reservoir" in self.families:
+            found["reservoir"] = reservoirs.default_space(setup.folds, setup.survey)
+            found["reservoir"] = reservoirs.with_more_starts(
+                found["reservoir"], setup.folds, self.choices.seed
+            )
+        if "trained" in self.families:
+            base = setup.trained_base(self.choices.seed)
+            found["trained"] = trained.trained_space(setup.trained_folds, setup.survey, base)
+        found = found or {
+            "linear": Space({}, {"integrate": int(any(setup.survey.best.integrating))})
+        }
+        changed = split_choices(list(found.values()), self.choices.set, self.choices.range)
+        return dict(zip(found, changed, strict=True))
+
+    @cached_property
+    def effort(self) -> float:
+        """The budget, over the default one."""
+        usual = trained.TRIALS
+        if "reservoir" in self.families:
+            usual = reservoirs.default_trials(self.setup.folds)
+        return (self.choices.trials or usual) / usual
+
+    @cached_property
+    def searches(self) -> dict[Family, Search]:
+        setup, survey, choices = self.setup, self.setup.survey, self.choices
+        limits = survey.least_delays, choices.max_weights
+        found: dict[Family, Search] = {}
+        data: Any
+        if space := self.spaces.get("reservoir"):
+            data = Objective(
+                setup.folds, reservoirs.base_settings(survey, choices.seed), space.fixed, *limits
+            )
+            trials = choices.trials or reservoirs.default_trials(setup.folds)
+            cmaes = CMAES(reservoirs.POPULATION, reservoirs.STEP, space.starts)
+            found["reservoir"] = self._search("reservoir", reservoir_score, data, trials, cmaes)
+        if space := self.spaces.get("trained"):
+            data = TrainedObjective(
+                setup.trained_folds, setup.trained_base(choices.seed), space.fixed, *limits
+            )
+            trials = max(
+                round(trained.TRIALS * self.effort), _FEWEST_TRAINED_TRIALS if found else 1
+            )
+            cmaes = CMAES(trained.POPULATION, trained.STEP, space.starts)
+            found["trained"] = self._search("trained", trained_score, data, trials, cmaes)
+        if "linear" in self.spaces:
+            data = setup.folds, ReadoutCandidate(survey.best)
+            found["linear"] = self._search("linear", _only_score, data, 1, CMAES())
+        return found
+
+    def method(self, runner: Runner) -> Method:
+        """Run the studies side by side if there are several, and declare the first."""
+        (family, first), *others = self.searches.items()
+        earlier = runner.run_all(self.searches.values())[1:] if others else []
+
+        def finish(runner: Runner, outcome: Outcome) -> Fitted:
+            return self.finish(runner, [outcome, *earlier])
+
+        fixed = self.spaces[family].fixed
+        return Method(self.choices.sampler_name, "tuned", self.setup, first, finish, fixed, earlier)
+
+    def finish(
+        self, runner: Runner, outcomes: Sequence[Outcome], extra: Sequence[Candidate] = ()
+    ) -> Fitted:
+        """Make the model from an outcome for each search, and any further candidates."""
+        setup, folds, found = (
+            self.setup,
+            self.setup.final_folds,
+            dict(zip(self.searches, outcomes, strict=True)),
+        )
+        pool, notes, candidates = list[HeldOut](), list[str](), list(extra)
+        if outcome := found.get("reservoir"):
+            candidates += leading_reservoirs(self.searches["reservoir"].data, outcome)
+            notes = self.spaces["reservoir"].on_bounds(outcome.best.params) if outcome.best else []
+        pool += filter(None, runner.map(held_out, folds, candidates))
+        if outcome := found.get("trained"):
+            objective = self.searches["trained"].data
+            pool += leading_networks(runner, folds, objective, outcome, self.effort)
+        if setup.task.under_feedback:
+            notes.append(_FEEDBACK)
+        if "linear" in self.families or not pool:
+            pool += setup.linear_candidates(runner)
+        fitted = final_model(runner, setup, pool, self.choices.max_weights)
+        details = replace(fitted.details, studies={k: one.name for k, one in found.items()})
+        return replace(fitted, details=details, notes=[*fitted.notes, *notes])
+
+    def _search(
+        self, family: Family, score: Callable[..., Score], data: Any, trials: int, cmaes: CMAES
+    ) -> Search:
+        setup, choices, space = self.setup, self.choices, self.spaces[family]
+        first, sampler = family == next(iter(self.spaces)), choices.sampler
+        if not (first or isinstance(sampler, str)):  # a user's own sampler serves one study
+            sampler = cmaes
+        else:
+            started = {"cmaes": cmaes, "ga": GA(starts=space.starts), "tpe": TPE(space.starts)}
+            sampler = started.get(choices.sampler_name, sampler)
+        model: dict[str, Any] = {
+            "families": list(self.families),
+            "max_weights": choices.max_weights,
+        }
+        if first and len(self.spaces) > 1:  # its result depends on the other study too
+            model["beside"] = [one.to_json() for one in list(self.spaces.values())[1:]]
+        return Search(
+            setup.name if family == "reservoir" else f"{setup.name}-{family}",
+            space=space.ranges,
+            score=score,
+            data=data,
+            trials=trials,
+            sampler=sampler,
+            seed=choices.seed,
+            definition=setup.definition("tuned", space.fixed) | model,
+            data_id=setup.data_id,
+            version=EVALUATION_VERSION,
+            metric=SCORE_NAME,
+            penalty=PENALTY,
+        )
+
+
+def _only_score(data: tuple[Any, Candidate], params: dict[str, Any]) -> Score:
+    return trial_score(*data)

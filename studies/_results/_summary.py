@@ -28,7 +28,18 @@ class MemberSummary:
     """
 
     shares: Sequence[float]
+    family: str | None = None
+    weights: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict, metadata={"inline": True})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size:
+    """A candidate for the average: its weights, and its score on the selection rows."""
+
+    weights: int
+    score: float
+    family: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,11 +114,21 @@ class Details:
     """What a method tells of the model that it made.
 
     Attributes:
+        made_of: Its members, in words.
+        integrating: Per output, whether it is modelled as an integrator, or as self-regulating.
+        left_out: The inputs that it does not read.
+        studies: The study of each family that was searched.
         selection_score: The model's score on the selection rows.
         selection: An experiment's own scores on those rows, by their name.
     """
 
     members: Sequence[MemberSummary] | None = None
+    made_of: str | None = None
+    weights: int | None = None
+    sizes: Sequence[Size] | None = None
+    integrating: Mapping[str, bool] | None = None
+    left_out: Sequence[str] | None = None
+    studies: Mapping[str, str] | None = None
     selection_score: float | None = None
     selection: Mapping[str, ByOutput] | None = None
     evolution: Evolution | None = None

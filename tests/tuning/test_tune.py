@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 import summaries
 from scipy.signal import lfilter
+from studies._methods.average._vetting import without_strays
 
 import esn_core
 import processes
 import studies
 from studies._api._table import TableSource
-from studies._methods.average._vetting import without_strays
 from studies._results._verdict import verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

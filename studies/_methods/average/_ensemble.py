@@ -4,42 +4,57 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from esn_core import Array, Indices, Settings
+from esn_core import Array, Indices
 from studies._evaluation._folds import Folds, typical_error
+from studies._methods._candidate import HeldOut
 
-_BAGS, _SHARE_OFFERED, _PICKS, _MOST_CHOSEN, _LEAST_SHARE = 40, 0.4, 4, 14, 0.02
-# By how much, in log10 of the MSE, a model must beat one that extrapolates more safely.
-_OVER_LINEAR, _OVER_INTEGRATOR = 0.02, 0.1
+_BAGS, _SHARE_OFFERED, _PICKS = 40, 0.4, 4
+# In log10 of the MSE:
+_OVER_LINEAR = (
+    0.02  # the average must beat a linear model by this much, as that extrapolates safely
+)
 _HOPELESS = 0.7  # this much worse than the best, a candidate is not offered
+_EARNS = 0.005  # members are dropped while that costs less than this
+_MOST_MEMBERS = 12  # for one output
 
 
-def choose_shares(
-    folds: Folds, settings: Sequence[Settings], predictions: Sequence[Array]
-) -> Array:
+def choose_shares(folds: Folds, pool: Sequence[HeldOut], max_weights: int | None) -> Array:
     """Return each candidate's share (candidates, outputs) in each output's average."""
-    shares = np.zeros((len(settings), folds.data.n_outputs))
-    for output in range(folds.data.n_outputs):
-        columns = np.column_stack([found[:, output] for found in predictions])
-        errors = np.array([folds.error(column, output) for column in columns.T])
-        integrates = np.array([any(s.integrating[output : output + 1]) for s in settings])
-        allowed = errors <= errors.min() + _HOPELESS
-        if (errors[integrates] < errors.min() + _OVER_INTEGRATOR).any():
-            allowed &= integrates
-        residuals = np.column_stack([folds.residuals(c, output) for c in columns.T[allowed]])
-        shares[allowed, output] = _bagged_weights(residuals, folds.blocks[output])
-        linear = np.where(allowed & [not s.n_units for s in settings], errors, np.inf)
-        if linear.min() < folds.error(columns @ shares[:, output], output) + _OVER_LINEAR:
-            shares[:, output] = np.arange(len(settings)) == linear.argmin()
-    return shares
+    errors, linear = np.array([one.errors for one in pool]), np.zeros(len(pool), dtype=bool)
+    linear[:] = [one.candidate.family == "linear" for one in pool]
+    shares = np.zeros(errors.shape)
+    for output, own in enumerate(errors.T):
+        offered = np.flatnonzero(own <= own.min() + _HOPELESS).tolist()
+        columns = np.column_stack([pool[index].predictions[:, output] for index in offered])
+        residuals = np.column_stack([folds.residuals(column, output) for column in columns.T])
+        blocks = np.split(residuals, folds.blocks[output][1:])
+        products = np.array([block.T @ block / max(len(block), 1) for block in blocks])
+        weights = _thinned(_bagged_weights(products), products)
+        best_linear = np.where(linear, own, np.inf)
+        if best_linear.min() < _error(weights, products) + _OVER_LINEAR:
+            shares[best_linear.argmin(), output] = 1.0
+        else:
+            shares[offered, output] = weights
+    return shares if max_weights is None else _within(folds, pool, shares, max_weights)
 
 
-def _bagged_weights(residuals: Array, firsts: Indices) -> Array:
+def mixed_errors(folds: Folds, pool: Sequence[HeldOut], shares: Array) -> Array:
+    """Per output, the held-out error of the average."""
+    used = np.flatnonzero(shares.any(axis=1)).tolist()
+    return folds.errors(np.sum([pool[k].predictions * shares[k] for k in used], axis=0))
+
+
+def _error(weights: Array, products: Array) -> float:
+    return float(typical_error(np.abs(products @ weights @ weights)))
+
+
+def _bagged_weights(products: Array) -> Array:
     """Forward selection with replacement (Caruana et al., 2004), bagged over rows and candidates.
 
-    Without the bagging, a short record's mixture would be fitted to the noise in its errors.
+    `products` holds each block's mean products of the candidates' errors. Without the bagging, a
+    short record's mixture would be fitted to the noise in those.
     """
-    n, generator = residuals.shape[1], np.random.default_rng(0)
-    products = np.array([b.T @ b / max(len(b), 1) for b in np.split(residuals, firsts[1:])])
+    n, generator = products.shape[1], np.random.default_rng(0)
     totals = np.zeros(n)
     for _ in range(_BAGS):
         drawn = products[generator.integers(len(products), size=len(products))]
@@ -49,6 +64,27 @@ def _bagged_weights(residuals: Array, firsts: Indices) -> Array:
             squares = (cross @ counts)[:, None] + 2 * cross + drawn.diagonal(axis1=1, axis2=2)
             counts[offered[typical_error(np.abs(squares[:, offered])).argmin()]] += 1
         totals += counts
-    totals[np.argsort(-totals, kind="stable")[_MOST_CHOSEN:]] = 0
-    totals[totals < _LEAST_SHARE * totals.sum()] = 0
     return totals / totals.sum()
+
+
+def _thinned(weights: Array, products: Array) -> Array:
+    """The fewest of the members with the largest shares that do about as well as any number."""
+    order, options = np.argsort(-weights, kind="stable"), []
+    for count in range(1, min(int((weights > 0).sum()), _MOST_MEMBERS) + 1):
+        kept = np.where(np.isin(np.arange(len(weights)), order[:count]), weights, 0.0)
+        options.append(kept / kept.sum())
+    errors = np.array([_error(option, products) for option in options])
+    return options[np.argmax(errors <= errors.min() + _EARNS)]
+
+
+def _within(folds: Folds, pool: Sequence[HeldOut], shares: Array, max_weights: int) -> Array:
+    """The better of the best single candidate, and the average cut down to the limit."""
+    sizes, single = np.array([one.n_weights for one in pool]), np.zeros(shares.shape)
+    single[np.argmin([one.score for one in pool])] = 1.0
+    order: Indices = np.argsort(-shares.sum(axis=1), kind="stable")
+    cut = shares.copy()
+    cut[order[sizes[order].cumsum() > max_weights]] = 0.0
+    if not cut.any(axis=0).all():
+        return single
+    options = single, cut / cut.sum(axis=0)
+    return min(options, key=lambda option: mixed_errors(folds, pool, option).mean())

@@ -9,7 +9,7 @@ import numpy as np
 
 from esn_core import Array, Indices
 from studies._evaluation._folds import Folds
-from studies._methods.reservoirs._objective import score_of
+from studies._methods._candidate import score_of
 from studies._search._declaration import Score
 
 from ._fnn import fit_fnn

@@ -8,19 +8,20 @@ from optuna.distributions import IntDistribution
 
 from studies._evaluation._folds import Folds
 from studies._evaluation._naive import Mean
+from studies._methods._candidate import (
+    EVALUATION_VERSION,
+    PENALTY,
+    SCORE_NAME,
+    Candidate,
+    score_of,
+    trial_score,
+)
 from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
-from studies._methods._setup import Setup, fit_member
-from studies._methods._tuned import PENALTY, SCORE_NAME
+from studies._methods._setup import Setup
 from studies._methods.reservoirs._defaults import base_settings, default_space
-from studies._methods.reservoirs._objective import (
-    EVALUATION_VERSION,
-    Candidate,
-    Objective,
-    held_out_predictions,
-    score_of,
-)
+from studies._methods.reservoirs._objective import Objective, ReadoutCandidate
 from studies._search._declaration import Score, Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
@@ -43,25 +44,28 @@ def fixed(experiment: Experiment, protocol: str, choices: Choices) -> Method:
         for factor in (1, _CAUTION)
         for start in space.starts
     ]
-    networks = [Candidate(objective.settings(start)) for start in starts]
+    networks = [ReadoutCandidate(objective.settings(start)) for start in starts]
     search = _choice(setup, "fixed", protocol, choices, networks)
 
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
         best, shares = outcome.ranked[0].params["candidate"], np.ones((1, setup.seen.n_outputs))
-        model = setup.model([fit_member(setup.seen, networks[best])], shares, setup.seen.scaling)
+        model = setup.model([networks[best].fit(setup.seen)[0]], shares, setup.seen.scaling)
         return Fitted(model, model, best_params={**space.fixed, **starts[best]})
 
     return Method("fixed", protocol, setup, search, finish)
 
 
 def linear(experiment: Experiment, protocol: str, choices: Choices) -> Method:
-    """The best linear ARX model of each output, as the survey found it."""
+    """The best linear model of each output: ARX, or state-space."""
     setup = experiment.setup(choices.seed)
-    search = _choice(setup, "linear", protocol, choices, [Candidate(setup.survey.best)])
+    search = _choice(setup, "linear", protocol, choices, [ReadoutCandidate(setup.survey.best)])
     kept = ("input_lags", "output_lags", "direct_ridge", "smoothing")
     params = {name: getattr(setup.survey.best, name) for name in kept}
-    fitted = Fitted(setup.linear, setup.linear)
-    return Method("linear", protocol, setup, search, lambda runner, outcome: fitted, params)
+
+    def finish(runner: Runner, outcome: Outcome) -> Fitted:
+        return Fitted(model := setup.linear(runner), model)
+
+    return Method("linear", protocol, setup, search, finish, params)
 
 
 def mean(experiment: Experiment, protocol: str, choices: Choices) -> Method:
@@ -110,7 +114,7 @@ def _choice(
 
 def _held_out(data: tuple[Folds, Sequence[Candidate]], params: Mapping[str, Any]) -> Score:
     folds, candidates = data
-    return score_of(folds, held_out_predictions(folds, candidates[params["candidate"]]))
+    return trial_score(folds, candidates[params["candidate"]])
 
 
 def _seen(data: tuple[Folds, Mean], params: Mapping[str, Any]) -> Score:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from studies._methods._choices import Choices
-from studies._methods._experiment import Experiment, tuned_protocol
+from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
-from studies._methods.average._final import candidates, final_model
+from studies._methods._tuned import Tuning
 from studies._results._summary import Evolution
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
@@ -18,8 +18,9 @@ _TRIALS, _OFFERED = 300, 3
 
 def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices) -> Method:
     """The `tuned` protocol, followed by the GA on its best network if `coefficients` is given."""
-    first = tuned_protocol(runner, experiment, choices)
-    if choices.coefficients is None:
+    studies = Tuning.of(experiment.setup(choices.seed), choices)
+    first = studies.method(runner)
+    if choices.coefficients is None or "reservoir" not in studies.families:
         return first
     tuning, objective = runner.run(first.search), first.search.data
     if not tuning.complete:  # the time ran out
@@ -50,7 +51,7 @@ def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices)
         better = [trial for trial in outcome.ranked if trial.loss < tuning.ranked[0].loss]
         distinct = list({trial.value: trial for trial in better}.values())  # elites recur
         if offered := [candidate(base, trial.params) for trial in distinct[:_OFFERED]]:
-            mixed = final_model(runner, first.setup, [*candidates(objective, tuning), *offered])
+            mixed = studies.finish(runner, [tuning, *first.earlier], offered)
             ours, theirs = mixed.details.selection_score, fitted.details.selection_score
             if kept := ours is not None and theirs is not None and ours < theirs:
                 fitted = mixed
@@ -60,4 +61,4 @@ def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices)
         details = replace(fitted.details, evolution=Evolution(coefficients=genes, kept=kept))
         return replace(fitted, details=details, notes=notes, best_params={**first.fixed, **params})
 
-    return replace(first, search=search, finish=finish, earlier=[tuning])
+    return replace(first, search=search, finish=finish, earlier=[*first.earlier, tuning])

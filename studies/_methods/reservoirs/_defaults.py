@@ -12,10 +12,10 @@ from studies._evaluation._kind import Kind
 from studies._evaluation._task import Task
 from studies._methods._parameters import WEIGHT
 from studies._methods._space import Range, Space
+from studies._methods.survey._arx import most_lags
+from studies._methods.survey._survey import Survey
 
-from ._survey import Survey, most_lags
-
-POPULATION = 10
+POPULATION, STEP = 10, 0.15
 _MOST_WEIGHTS = 12
 _START_ROWS, _MOST_STARTS = 7000, 8
 # Where further starts are drawn, log-uniformly: networks that are well behaved on most plants.
@@ -74,8 +74,10 @@ def default_space(folds: Folds, survey: Survey) -> Space:
         "smoothing": linear.smoothing,
     }
     fixed: dict[str, Any] = {"in_degree": 10, "noise": 0.0}
-    if any(linear.integrating):
-        ranges["integrate"], start["integrate"] = IntDistribution(0, 1), 1
+    for name in survey.switches():
+        ranges[name], start[name] = IntDistribution(0, 1), 1
+    if "integrate" not in ranges:
+        fixed["integrate"] = int(any(linear.integrating))
     if not n_in:
         # Noise decides the ridge of a series, over twenty decades: start from both ends.
         start |= {"output_lags": min(start["output_lags"], 4), "smoothing": 1.0}
@@ -87,21 +89,25 @@ def default_space(folds: Folds, survey: Survey) -> Space:
 
     ranges |= {
         "input_scale": FloatDistribution(0.003, 5.0, log=True),
-        "input_lags": IntDistribution(1, most_lags(folds, n_in), log=True),
+        "input_lags": IntDistribution(1, most_lags(folds, sum(survey.relevant)), log=True),
         "feedback": IntDistribution(0, 1),
         "tracking": FloatDistribution(1e-4, 1.0, log=True),
     }
     start |= {"input_scale": 0.3, "input_lags": linear.input_lags, "feedback": 1}
     start["tracking"] = 0.5 if any(linear.integrating) else max(linear.tracking, 1e-3)
-    if any(linear.input_delays):
-        ranges["delay"], start["delay"] = IntDistribution(0, 1), 1
     open_loop = {"feedback": 0, "leak_rate": 0.15, "input_scale": 0.5, "ridge": 1e-2}
     open_loop |= {"input_lags": min(linear.input_lags, 4), "smoothing": 1.5}
-    if 1 < n_in <= _MOST_WEIGHTS:
-        for number, relevant in enumerate(survey.relevant, 1):
+    for number, relevant in enumerate(survey.relevant if n_in > 1 else (), 1):
+        if relevant and 1 < sum(survey.relevant) <= _MOST_WEIGHTS:
             ranges[f"{WEIGHT}{number}"] = FloatDistribution(0.001, 1.0, log=True)
-            start[f"{WEIGHT}{number}"] = 0.7 if relevant else 0.004
-    starts = [start, start | open_loop | {"integrate": 0, "tracking": min(start["tracking"], 0.03)}]
+            start[f"{WEIGHT}{number}"] = 0.7
+        elif n_in <= _MOST_WEIGHTS:
+            fixed[f"{WEIGHT}{number}"] = float(relevant)
+    starts = [start]
+    if "integrate" in ranges or not any(linear.integrating):
+        starts.append(
+            start | open_loop | {"integrate": 0, "tracking": min(start["tracking"], 0.03)}
+        )
     if any(linear.integrating):
         starts.append(start | open_loop | {"smoothing": linear.smoothing, "tracking": 0.3})
     return Space(ranges, fixed, starts).changed({}, {})
@@ -119,6 +125,8 @@ def with_more_starts(space: Space, folds: Folds, seed: int) -> Space:
         drawn = {k: np.exp(generator.uniform(*np.log(ends))) for k, ends in _USUAL.items()}
         drawn = {k: round(v) if k.endswith("_lags") else float(v) for k, v in drawn.items()}
         plain = {"n_units": min(100, starts[0]["n_units"]), "integrate": 0, "tracking": 1e-3}
+        if space.fixed.get("integrate"):
+            del plain["tracking"]
         starts.append({**starts[0], **drawn, **plain})
     return replace(space, starts=starts)
 
@@ -128,7 +136,7 @@ def base_settings(survey: Survey, seed: int) -> Settings:
     linear = survey.best
     return Settings(
         input_delays=linear.input_delays,
-        input_weights=tuple(1.0 if relevant else 0.01 for relevant in survey.relevant),
+        input_weights=tuple(map(float, survey.relevant)),
         integrating=linear.integrating,
         saturate=True,
         seed=seed,

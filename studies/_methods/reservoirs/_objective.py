@@ -1,17 +1,39 @@
 """What a trial evaluates. Workers import this, so it must stay light."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from esn_core import Array, Reservoir, Settings
+from esn_core import Family, Member, Reservoir, ReservoirMember, Settings, Training, TrainingSet
 from studies._evaluation._folds import Folds
-from studies._methods._parameters import WEIGHT
+from studies._methods._candidate import trial_score
+from studies._methods._parameters import WEIGHT, own_seed
 from studies._search._declaration import Score
 
-# Rises whenever the same parameters would score differently, so that old studies are not continued.
-EVALUATION_VERSION = 1
+_LEAST_SETTLE, _MOST_SETTLE, _LEAKS = 30, 300, 3  # steps; and the leak's time constants
+
+
+@dataclass(frozen=True)
+class ReadoutCandidate:
+    """A reservoir, or an ARX model: a recipe, whose readout a ridge solve fits afresh."""
+
+    settings: Settings
+    reservoir: Reservoir | None = None
+
+    @property
+    def family(self) -> Family:
+        return self.settings.family
+
+    @property
+    def described(self) -> Mapping[str, Any]:
+        return vars(self.settings)
+
+    def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "ReadoutCandidate"]:
+        training = Training(self.settings, folds.data, self.reservoir)
+        return {fold: training.member(without=fold) for fold in folds.runs}, self
+
+    def fit(self, data: TrainingSet) -> tuple[ReservoirMember, "ReadoutCandidate"]:
+        return Training(self.settings, data, self.reservoir).member(), self
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +42,15 @@ class Objective:
 
     Attributes:
         fixed: Parameters that are not searched.
+        least_delays: Per input, the dead time that it keeps when `delay` is 0.
+        max_weights: A reservoir that would have more is given fewer units.
     """
 
     folds: Folds
     base: Settings
     fixed: Mapping[str, Any]
+    least_delays: tuple[int, ...] = ()
+    max_weights: int | None = None
 
     def settings(self, params: Mapping[str, Any]) -> Settings:
         values, base = {**self.fixed, **params}, self.base
@@ -34,33 +60,21 @@ class Objective:
         if not values.pop("integrate", 1):
             values["integrating"] = ()
         if not values.pop("delay", 1):
-            values["input_delays"] = ()
-        if not self.folds.data.from_rest:  # a few time constants of the leak
-            values["settle"] = int(min(30 + 3 / max(values["leak_rate"], 1e-3), 300))
-        # A reservoir of its own for each trial, so that the search cannot fit itself to one.
-        values["seed"] = base.seed + zlib.crc32(
-            " ".join(f"{params[k]:.6g}" for k in sorted(params)).encode()
-        )
-        return replace(base, **values, input_weights=tuple(weights))
+            values["input_delays"] = self.least_delays
+        if not self.folds.data.from_rest:
+            settle = _LEAST_SETTLE + _LEAKS / max(values["leak_rate"], 1 / _MOST_SETTLE)
+            values["settle"] = int(min(settle, _MOST_SETTLE))
+        seed = own_seed(base.seed, params)
+        return self._within_limit(replace(base, **values, input_weights=tuple(weights), seed=seed))
+
+    def _within_limit(self, settings: Settings) -> Settings:
+        if self.max_weights is None:
+            return settings
+        n_in, n_out = sum(map(bool, settings.input_weights)), self.folds.data.n_outputs
+        signals = 1 + n_in * settings.input_lags + n_out * settings.output_lags
+        room = (self.max_weights - n_out * signals) // (settings.in_degree + signals + n_out)
+        return replace(settings, n_units=min(settings.n_units, max(room, 1)))
 
 
 def score(objective: Objective, params: Mapping[str, Any]) -> Score:
-    """The mean over outputs of log10(typical squared error / variance), in held-out free runs."""
-    folds = objective.folds
-    return score_of(folds, folds.predictions(folds.fits(objective.settings(params))))
-
-
-def score_of(folds: Folds, predictions: Array | None) -> Score:
-    return Score(float(folds.errors(predictions).mean()), diverged=predictions is None)
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A network that may join the final model."""
-
-    settings: Settings
-    reservoir: Reservoir | None = None
-
-
-def held_out_predictions(folds: Folds, candidate: Candidate) -> Array | None:
-    return folds.predictions(folds.fits(candidate.settings, candidate.reservoir))
+    return trial_score(objective.folds, ReadoutCandidate(objective.settings(params)))

@@ -8,11 +8,11 @@ import numpy as np
 
 from esn_core import Model
 from studies._evaluation._calibration import with_intervals
+from studies._methods._candidate import EVALUATION_VERSION
 from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._space import Space
-from studies._methods.reservoirs._objective import EVALUATION_VERSION
 from studies._papers._fitness import FITNESS, take_fitness
 from studies._results._summary import Details
 from studies._search._declaration import Search

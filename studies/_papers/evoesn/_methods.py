@@ -8,6 +8,7 @@ import numpy as np
 
 from esn_core import Model
 from studies._evaluation._calibration import calibration_folds, with_intervals
+from studies._methods._candidate import EVALUATION_VERSION
 from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
@@ -15,7 +16,6 @@ from studies._methods._setup import Setup
 from studies._methods._space import Space
 from studies._methods.evolution._objective import scalars
 from studies._methods.evolution._settings import NOT_KEPT, PAPER_GA, TUNED_GA
-from studies._methods.reservoirs._objective import EVALUATION_VERSION
 from studies._papers._fitness import FITNESS, take_fitness
 from studies._results._summary import Details, Evolution
 from studies._search._declaration import Search

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from esn_core import Model, Settings, TrainingSet, committee
-from studies._methods._setup import fit_member
 from studies._methods.evolution._objective import candidate
 
 from ._forecasts import Forecasts
@@ -33,7 +32,7 @@ class ForecastObjective:
         if self.members > 1:
             member = committee(network.settings, self.train, self.members)
         else:
-            member = fit_member(self.train, network)
+            member = network.fit(self.train)[0]
         return Model.of(member, self.train.scaling)
 
 

@@ -1,0 +1,1 @@
+"""What quick fits tell of a plant, before any search."""

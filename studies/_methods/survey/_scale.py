@@ -1,0 +1,36 @@
+"""The scale on which each output is learned."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from esn_core import Array, Scaling, Settings
+from studies._evaluation._folds import Folds
+
+_GAIN = 0.1  # in log10 of the MSE, in the data's units
+_QUANTILES = (0.1, 0.75)  # of the positive values: knees for nearly a logarithm, and a mild bend
+_LEAKS = (0.1, 0.6)
+
+
+def best_knees(folds: Folds, linear: Settings) -> Array:
+    """Per column, the `Scaling.knee` with which a small reservoir predicts best.
+
+    Only an output that piles up at zero, or spans decades, is tried with one.
+    """
+    data, whole = folds.data, np.concatenate(folds.tables)
+    columns = data.n_inputs + np.flatnonzero(data.floored & ~np.array(linear.integrating))
+    knees = np.zeros((1 + len(_QUANTILES), whole.shape[1]))
+    if not (len(columns) and data.n_inputs):
+        return knees[0]
+    for column in columns:
+        knees[1:, column] = np.quantile(whole[whole[:, column] > 0, column], _QUANTILES)
+    probe = replace(linear, n_units=60, input_scale=0.5, feedback_scale=0.3, ridge=1e-2)
+    probe = replace(probe, bias_scale=1.0, direct_ridge=1.0, input_lags=2, output_lags=1)
+    errors = []
+    for knee in knees:
+        warped = replace(folds, scaling=Scaling.learn(whole, knee=knee))
+        fits = (warped.fits(replace(probe, leak_rate=rate)) for rate in _LEAKS)
+        found = np.min([warped.errors(warped.predictions(fit)) for fit in fits], axis=0)
+        errors.append(found + (_GAIN if knee.any() else 0.0))
+    best = np.r_[np.zeros(data.n_inputs, dtype=int), np.argmin(errors, axis=0)]
+    return knees[best, np.arange(len(best))]

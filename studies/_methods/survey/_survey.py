@@ -1,0 +1,92 @@
+"""A survey of the plant: which inputs act and when, which outputs integrate, and on what scale."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from esn_core import Array, Scaling, Settings
+from studies._evaluation._folds import Folds
+from studies._evaluation._kind import Kind
+from studies._evaluation._task import Task
+
+from ._arx import ArxSearch, most_lags
+from ._inputs import acting_inputs
+from ._scale import best_knees
+
+_ROWS = 8000  # of a longer log, in excerpts from every fold
+_CLEARLY = 0.1  # in log10 of the MSE: by this much an integrator must beat a model that settles
+_CLEAN = -5.0  # log10 of a series' relative MSE, one step ahead
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What the searches start from.
+
+    Attributes:
+        best, per_output: The best ARX settings over all outputs, and for each alone.
+        relevant: Whether each input acts.
+        least_delays: Per input, the dead time that no model may go below.
+        knees: Per column, for `Scaling`.
+        integrators_settled: Whether every member must integrate as `best` does, or may choose.
+        clean: Whether the data is a series with next to no noise, as a simulation gives.
+    """
+
+    best: Settings
+    per_output: tuple[Settings, ...]
+    relevant: tuple[bool, ...]
+    least_delays: tuple[int, ...]
+    knees: Array
+    integrators_settled: bool
+    clean: bool
+
+    def switches(self) -> list[str]:
+        """The findings that a search may take or leave."""
+        found = []
+        if any(self.best.integrating) and not self.integrators_settled:
+            found.append("integrate")
+        if self.best.input_delays != self.least_delays:
+            found.append("delay")
+        return found
+
+
+def survey(task: Task, integrate: bool | None = None) -> Survey:
+    """Survey the seen rows. `integrate` overrules what they show."""
+    folds, least_delays = task.folds(_ROWS), task.least_delays
+    n_in, n_out, search = folds.n_inputs, folds.data.n_outputs, ArxSearch(folds, least_delays)
+    if task.under_feedback:
+        best, plain = search.least_squares(), np.zeros(n_in + n_out)
+        return Survey(best, (best,) * n_out, (True,) * n_in, least_delays, plain, True, False)
+    acting = np.ones(n_in, dtype=bool)
+    if n_in > 1:
+        acting = acting_inputs(folds, np.maximum(search.echoes, least_delays).tolist())
+    best = search.descend(acting, None if integrate is not False else (False,) * n_out)
+    if integrate and not any(best.integrating):
+        best = search.descend(acting, (True,) * n_out)
+    if integrate is None and folds.kind is Kind.PLANT and any(best.integrating):
+        settling = search.descend(acting, (False,) * n_out)
+        clear = search.errors(best) < search.errors(settling) - _CLEARLY
+        best = search.descend(acting, tuple((clear & best.integrating).tolist()))
+    if (knees := best_knees(folds, best)).any():
+        folds = replace(folds, scaling=Scaling.learn(np.concatenate(folds.tables), knee=knees))
+        search = ArxSearch(folds, least_delays)
+        best = search.descend(acting, best.integrating)
+    relevant = (acting | np.array(best.input_weights, dtype=bool)) & folds.data.scaling.varies[
+        :n_in
+    ]
+    settled = folds.kind is Kind.PLANT or integrate is not None
+    return Survey(
+        best,
+        search.per_output(best, same_integrators=settled),
+        tuple(relevant.tolist()) if relevant.any() else (True,) * n_in,
+        least_delays,
+        knees,
+        settled,
+        clean=not n_in and _is_clean(folds),
+    )
+
+
+def _is_clean(folds: Folds) -> bool:
+    """Noise cannot be predicted, so a tiny error one step ahead bounds it."""
+    fed = folds.with_runs(lambda run: run.whole(use_measured=True))
+    settings = Settings(n_units=0, output_lags=most_lags(folds, folds.data.n_outputs))
+    return bool(fed.errors(fed.predictions(fed.fits(settings))).max() < _CLEAN)

@@ -1,0 +1,1 @@
+"""The search of networks whose every weight is trained."""

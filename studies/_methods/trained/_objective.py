@@ -1,0 +1,109 @@
+"""What a trial evaluates. Workers import this, so it must stay light."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from esn_core import Family, Member, Trained, TrainedSettings, TrainingSet
+from studies._evaluation._folds import Folds
+from studies._methods._candidate import trial_score
+from studies._methods._parameters import own_seed
+from studies._search._declaration import Score
+
+# Work is counted in multiplications, of which a core does about 1e10 a second. A budget in work,
+# unlike one in seconds, gives the same network on every machine.
+TRIAL_WORK, _REFIT_WORK = 2.5e9, 1e10
+TRIAL_STEPS, _REFIT_STEPS, _FEWEST_STEPS = 40, 25, 3
+_MOST_ROWS = 300_000  # more would teach a few hundred weights nothing new
+MOST_WEIGHTS = 1500  # a step solves for them all at once
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedCandidate:
+    """A trained network, or a state-space model. Each fit carries on from the one before.
+
+    Attributes:
+        work, most_steps: What the next fit on the folds may take, together and each.
+        by_fold: The networks so far, each without one fold.
+        latest: The best of them, or the later fit, from which a fit on all rows starts.
+    """
+
+    settings: TrainedSettings
+    work: float = TRIAL_WORK
+    most_steps: int = TRIAL_STEPS
+    by_fold: Mapping[int, Trained] = field(default_factory=dict)
+    latest: Trained | None = None
+
+    @property
+    def family(self) -> Family:
+        return self.settings.family
+
+    @property
+    def described(self) -> Mapping[str, Any]:
+        return {"n_units": self.settings.units, **vars(self.settings)}
+
+    @property
+    def converged(self) -> bool:
+        return all(one.converged for one in self.by_fold.values())
+
+    def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "TrainedCandidate"]:
+        data, by_fold, members = folds.data, dict(self.by_fold), dict[int, Member]()
+        steps, noises = self._steps(data, self.work / len(folds.runs), self.most_steps), None
+        for fold in folds.runs:
+            if fold not in by_fold:  # each fold is a fresh try at a good minimum, too
+                settings = replace(self.settings, seed=self.settings.seed + fold)
+                by_fold[fold] = Trained.on(data, settings, steps, without=fold)
+            elif not by_fold[fold].converged:
+                by_fold[fold] = by_fold[fold].further(data, steps, without=fold)
+            members[fold], noises = by_fold[fold].member(data, without=fold, noises=noises)
+        latest = min(by_fold.values(), key=lambda one: one.error(data))
+        return members, replace(self, by_fold=by_fold, latest=latest)
+
+    def fit(self, data: TrainingSet) -> tuple[Member, "TrainedCandidate"]:
+        if data.n_rows > _MOST_ROWS:
+            data = data.last(_MOST_ROWS)
+        assert self.latest is not None, "fit_folds comes first"
+        latest = self.latest.further(data, self._steps(data, _REFIT_WORK, _REFIT_STEPS))
+        return latest.member(data)[0], replace(self, by_fold={}, latest=latest)
+
+    def _steps(self, data: TrainingSet, work: float, most: int) -> int:
+        return int(np.clip(work / self.settings.work(data.n_rows), _FEWEST_STEPS, most))
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedObjective:
+    """Folds, with the settings that a trial's parameters are laid over.
+
+    Attributes:
+        fixed: Parameters that are not searched.
+        least_delays: Per input, the dead time that it keeps when `delay` is 0.
+        max_weights: A network that would have more is given fewer units, and then states.
+    """
+
+    folds: Folds
+    base: TrainedSettings
+    fixed: Mapping[str, Any]
+    least_delays: tuple[int, ...]
+    max_weights: int | None = None
+
+    def settings(self, params: Mapping[str, Any]) -> TrainedSettings:
+        values, base = {**self.fixed, **params}, self.base
+        if not values.pop("integrate", 1):
+            values["integrating"] = (False,) * len(base.integrating)
+        if not values.pop("delay", 1):
+            values["inputs"] = tuple((k, self.least_delays[k]) for k, _ in base.inputs)
+        values |= {
+            name: bool(values[name]) for name in ("subspace", "accumulate") if name in values
+        }
+        found = replace(base, **values, seed=own_seed(base.seed, params))
+        limit = min(self.max_weights or MOST_WEIGHTS, MOST_WEIGHTS)
+        while found.n_weights > limit and max(found.units, found.states) > 1:
+            name = "units" if found.units > found.states else "states"
+            found = replace(found, **{name: getattr(found, name) - 1})
+        return found
+
+
+def score(objective: TrainedObjective, params: Mapping[str, Any]) -> Score:
+    return trial_score(objective.folds, TrainedCandidate(objective.settings(params)))

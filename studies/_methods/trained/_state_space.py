@@ -1,0 +1,42 @@
+"""Linear state-space models, fitted on the free-run error, of as high an order as pays."""
+
+from dataclasses import replace
+
+from esn_core import TrainedSettings
+from studies._evaluation._folds import Folds
+from studies._methods._candidate import HeldOut, held_out
+from studies._search._runner import Runner
+
+from ._objective import MOST_WEIGHTS, TrainedCandidate
+
+_ORDERS = ((1, 2, 4), (6, 10), (16, 28))  # each group is tried if the one before still gained
+_LAGS_UP_TO = 4  # a start from lags is tried too, up to this order
+_GAIN = 0.03  # in log10 of the MSE
+_WORK, _STEPS, _DECAY, _DETRENDING = 2e10, 15, 1.0, 0.03
+
+
+def state_space_models(runner: Runner, folds: Folds, base: TrainedSettings) -> list[HeldOut]:
+    """Every order that was tried, best first."""
+    detrending = _DETRENDING if any(base.integrating) else 0.0
+    base, found = replace(base, units=0, decay=_DECAY, detrending=detrending), list[HeldOut]()
+    sums = (False, True) if folds.data.begins_at_rest else (False,)
+    for orders in _ORDERS:
+        shapes = [
+            replace(base, states=order, subspace=subspace, accumulate=accumulate)
+            for order in reversed(orders)
+            for subspace in ((False, True) if 1 < order <= _LAGS_UP_TO else (order > 1,))
+            for accumulate in sums
+        ]
+        tried = [TrainedCandidate(s, _WORK, _STEPS) for s in shapes if s.n_weights <= MOST_WEIGHTS]
+        found += filter(None, runner.map(held_out, folds, tried))
+        found.sort(key=lambda one: one.score)
+        lower = [one.score for one in found if _settings(one).states < orders[-1]]
+        if not found or (lower and found[0].score > lower[0] - _GAIN):
+            break
+        sums = (_settings(found[0]).accumulate,)
+    return found
+
+
+def _settings(one: HeldOut) -> TrainedSettings:
+    assert isinstance(one.candidate, TrainedCandidate)
+    return one.candidate.settings
