@@ -5,6 +5,7 @@ from ._options import ReadOptions as ReadOptions
 from ._options import TableFormat as TableFormat
 from ._simulators._catalogue import PROCESSES as PROCESSES
 from ._simulators._catalogue import simulate as simulate
+from ._simulators._conic_tank import conic_tank as conic_tank
 from ._simulators._frame import to_frame as to_frame
 from ._simulators._process import Process as Process
 from ._tables._future import continue_time as continue_time

@@ -31,7 +31,7 @@ class Planner:
     def rollout(self, given: Any, state: State) -> Array:
         """See `Model.rollout`."""
         plans = as_plans(self._model, given)
-        shape = (*plans.shape[:2], self._model.n_outputs)
+        shape = (len(plans), plans.shape[1], self._model.n_outputs)
         return self._model.scaling.unwarp(self._mixed(_lanes.rollouts, plans, state, shape))
 
     def jacobian(self, plan: Array, state: State) -> Array:

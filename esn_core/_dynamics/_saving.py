@@ -34,8 +34,8 @@ def save_linear(model: Mixture, path: str | PathLike[str], at: Any = None) -> Li
         from scipy.io import savemat
 
         cells = {name: np.array(words[name], dtype=object) for name in ("inputs", "outputs")}
-        cells["time_unit"] = words["time_unit"] or ""
-        savemat(buffer := io.BytesIO(), numbers | cells, oned_as="column")
+        unit = {"time_unit": words["time_unit"] or ""}
+        savemat(buffer := io.BytesIO(), numbers | cells | unit, oned_as="column")
         content = buffer.getvalue()
     write_atomically(path, content)
     return linear

@@ -73,7 +73,7 @@ class Steady:
     def integrates(self) -> np.ndarray:
         """Per output, whether any member that has a share in it integrates."""
         members = np.array([member.integrates for member in self.model.members])
-        return (members * self.model.shares).any(axis=0)
+        return (members * self.model.shares).sum(axis=0) > 0
 
     @cached_property
     def levels(self) -> Array:

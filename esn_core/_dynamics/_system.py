@@ -147,7 +147,7 @@ def _onto_integrators(A: Array, most: int) -> Array:
     return right @ np.linalg.solve(left.T @ right, left.T)
 
 
-def _spread(links: Any, marked: np.ndarray) -> np.ndarray:
+def _spread(links: Any, marked: Any) -> np.ndarray:
     """Mark every state that the marked ones lead to."""
     while ((more := marked | (links @ marked > 0)) != marked).any():
         marked = more

@@ -15,8 +15,11 @@ SHORTEST_HOLD, LONGEST_HOLD = 20, 60
 NOISE_VARIANCE = 2.0
 
 
-def integrate(level: float, inflow: Array, *, steps: int = 4) -> Array:
-    """Return the level at the end of each sample of ``inflow``, by ``steps`` RK4 steps a sample."""
+def conic_tank(level: float, inflow: Array, *, steps: int = 4) -> Array:
+    """Return the level at the end of each sample of ``inflow``, by ``steps`` RK4 steps a sample.
+
+    The level is in cm, the inflow in cm³/s, and a sample lasts 10 s.
+    """
     h = SAMPLE_TIME / steps
     levels = np.empty(len(inflow))
     for row, flow in enumerate(inflow.tolist()):
@@ -40,7 +43,7 @@ def _run(rng: np.random.Generator, samples: int) -> tuple[Array, Array]:
     count = samples // SHORTEST_HOLD + 1
     lengths = holds.integers(SHORTEST_HOLD, LONGEST_HOLD, count, endpoint=True)
     inflow = np.repeat(heights.uniform(*FLOWS, count), lengths)[:samples]
-    levels = integrate(float(inflow[0] / VALVE) ** 2, inflow)
+    levels = conic_tank(float(inflow[0] / VALVE) ** 2, inflow)
     recorded = inflow + noise.normal(0, math.sqrt(NOISE_VARIANCE), samples)
     return recorded[:, None], levels[:, None]
 

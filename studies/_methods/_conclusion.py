@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_limits
 
-from esn_core import Model
+from esn_core import Model, log_facts
 from studies._evaluation._calibration import refitted
 from studies._evaluation._diagnostics import unlearnable
 from studies._evaluation._kind import Kind
@@ -94,6 +94,7 @@ def _described(model: Model, task: Task, summary: Summary) -> Model:
         "time_unit": dataset.time_unit,
         "reading": dataset.options.to_json(),
         "keep_outliers": task.plan.keep_outliers,
+        **log_facts(dataset.inputs, [batch.inputs for batch in dataset.batches]),
         **record_of(dataset.batches),
     }
     return replace(model, inputs=dataset.inputs, outputs=dataset.outputs, info=info)

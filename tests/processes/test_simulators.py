@@ -108,11 +108,11 @@ def test_lorenz_lyapunov_exponent():
 
 
 def test_tank_settles_where_outflow_equals_inflow():
-    assert _conic_tank.integrate(2.0, np.full(2000, 150.0))[-1] == pytest.approx((150 / 34.77) ** 2)
+    assert _conic_tank.conic_tank(2.0, np.full(2000, 150.0))[-1] == pytest.approx((150 / 34.77) ** 2)
 
 
 def test_tank_conserves_water():
-    level = np.r_[5.0, _conic_tank.integrate(5.0, np.full(100, 180.0))]
+    level = np.r_[5.0, _conic_tank.conic_tank(5.0, np.full(100, 180.0))]
     volume = np.pi * level * (100 + 10 * level / np.sqrt(3) + level**2 / 9)
     kept = np.trapezoid(180 - 34.77 * np.sqrt(level), dx=10)
     assert volume[-1] - volume[0] == pytest.approx(kept, rel=2e-3)
@@ -120,14 +120,14 @@ def test_tank_conserves_water():
 
 def test_tank_step_halving():
     flow = np.repeat([200.0, 50.0], 60)
-    coarse, fine = _conic_tank.integrate(2.1, flow), _conic_tank.integrate(2.1, flow, steps=8)
+    coarse, fine = _conic_tank.conic_tank(2.1, flow), _conic_tank.integrate(2.1, flow, steps=8)
     np.testing.assert_allclose(coarse, fine, atol=1e-5, rtol=0)
 
 
 def test_only_the_record_of_the_inflow_is_noisy():
     tank = simulate("conic-tank", samples=20_000).batches[0]
     level = tank.outputs[:, 0]
-    replayed = _conic_tank.integrate(level[0], tank.inputs[1:, 0])
+    replayed = _conic_tank.conic_tank(level[0], tank.inputs[1:, 0])
     assert np.mean((replayed - level[1:]) ** 2) == pytest.approx(0.0023, rel=0.2)
 
 
