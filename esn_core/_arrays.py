@@ -1,6 +1,6 @@
 """Checks on the arrays and DataFrames that users hand in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,23 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
         )
     rows = rows[:, None] if rows.ndim == 1 else rows
     return rows if rows.flags.carray else rows.copy()
+
+
+def with_indicators(frame: Any, modes: Mapping[str, Sequence[str]]) -> Any:
+    """Add a column "NAME=WORD" of 0 and 1 for each mode of each text input in a DataFrame."""
+    found, added = names_of(frame) or (), {}
+    for name, words in modes.items():
+        if f"{name}={words[-1]}" in found:
+            continue
+        cells = frame.iloc[:, _position(name, found, "inputs")].astype(str).str.strip()
+        folded = cells.str.casefold()
+        if len(unknown := cells[~folded.isin([word.casefold() for word in words])]):
+            raise ValueError(
+                f"The input {name!r} has the unknown mode {unknown.iloc[0]!r}; "
+                f"the known ones are {', '.join(map(repr, words))}."
+            )
+        added |= {f"{name}={word}": (folded == word.casefold()).to_numpy() for word in words[1:]}
+    return frame.assign(**added) if added else frame
 
 
 def _as_floats(data: Any) -> Array:

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from . import _kernels
-from ._arrays import as_rows, check_inputs, check_outputs, is_batches
+from ._arrays import as_rows, check_inputs, check_outputs, is_batches, with_indicators
 from ._file import read, to_bytes, write_atomically
 from ._mixture import Mixture
 from ._run import DivergenceWarning, Run, State
@@ -283,6 +283,8 @@ class Model(Mixture):
             return np.zeros((n_measured + (steps or 0), 0))
         if steps is not None:
             raise ValueError("steps is for a model without inputs; this runs a row per input row.")
+        if hasattr(inputs, "columns"):
+            inputs = with_indicators(inputs, self.info.get("reading", {}).get("modes", {}))
         rows = self._rows(inputs, "inputs", self.inputs, self.n_inputs)
         if not _kernels.all_finite(rows):
             check_inputs(rows)
