@@ -69,13 +69,14 @@ def _on_diagonals(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any)
 
 
 def _scattered(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any) -> Any:
-    sums, first, last = fill(0.0), offsets.firsts[unit // WIDTH], offsets.firsts[unit // WIDTH + 1]
-    if len(offsets.sources):
-        for at in range(first * WIDTH, last * WIDTH, WIDTH):
-            sums = fma(load(recurrent, at), gather(ring, here, offsets.sources, at), sums)
-    else:
-        for link in range(last - first):
-            sums = fma(load(recurrent, (first + link) * WIDTH), ring[np.uint64(here + link)], sums)
+    firsts, sources = offsets
+    sums, first, last = fill(0.0), firsts[unit // WIDTH], firsts[unit // WIDTH + 1]
+    gathered = last if len(sources) else first  # one of the two loops is empty
+    for link in range(first, gathered):
+        values = gather(ring, here, sources, link * WIDTH)
+        sums = fma(load(recurrent, link * WIDTH), values, sums)
+    for link in range(gathered, last):
+        sums = fma(load(recurrent, link * WIDTH), ring[np.uint64(here + link - first)], sums)
     return sums
 
 

@@ -69,15 +69,19 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, origin: Any, places: Any, index: Any) -> Any:
-    """Read array[origin + place] of a float64 array, for a block of unsigned `places`."""
+    """Read array[origin + place] of a float64 array, for a block of uint16 `places`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         first = builder.gep(context.make_array(places)(context, builder, args[2]).data, [args[3]])
-        block = _DOUBLES(ir.Undefined)
-        for lane in map(ir.IntType(32), range(WIDTH)):
-            place = builder.zext(builder.load(builder.gep(first, [lane])), ir.IntType(64))
-            block = builder.insert_element(block, builder.load(builder.gep(values, [place])), lane)
+        block, word = _DOUBLES(ir.Undefined), ir.IntType(64)
+        for lane in range(WIDTH):
+            if lane % 4 == 0:  # loads are what limits this, so one fetches four places
+                address = builder.bitcast(builder.gep(first, [word(lane)]), word.as_pointer())
+                four = builder.load(address, align=2, typ=word)
+            place = builder.and_(builder.lshr(four, word(16 * (lane % 4))), word(0xFFFF))
+            value = builder.load(builder.gep(values, [place]))
+            block = builder.insert_element(block, value, ir.IntType(32)(lane))
         return block
 
     return _BLOCK(array, types.intp, places, types.intp), emit

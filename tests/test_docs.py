@@ -41,3 +41,10 @@ def test_commands_parse_and_links_lead_somewhere(page):
         assert "execute" in build_parser().parse_args(line)
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_programs_on_reservoirs_run_one_after_another():
+    names = {}
+    for program in blocks(ROOT / "docs/reservoirs.md", "python"):
+        exec(program, names)
+    assert 5 < names["capacity"] < 100
