@@ -1,8 +1,9 @@
 """Time `processes.read` beside pandas: on wide tables, and on long exports of five times the lines.
 
-Times are CPU seconds over all threads, so that other work on the machine does not count.
+Usage: python benchmarks/reading.py [ROWS] [--cpu]
 
-Usage: python benchmarks/reading.py [ROWS]
+With --cpu the times are CPU seconds over all threads, in which other work on the machine counts
+less. That overstates our time, as we read on several threads and pandas on one.
 """
 
 import statistics
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 import processes
 
@@ -51,14 +53,14 @@ def long_forms(lines: int) -> Iterator[tuple[str, pd.DataFrame]]:
     seconds = np.arange(lines) // len(TAGS)
     export = pd.DataFrame(
         {
-            "time": pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, unit="s"),
+            "time": np.datetime64("2024-01-01", "s") + seconds,
             "tag": pd.Categorical.from_codes(np.arange(lines) % len(TAGS), TAGS),
             "value": rng.normal(50, 10, lines).round(4),
             "quality": pd.Categorical.from_codes((rng.random(lines) < 0.001) * 1, ["Good", "Bad"]),
         }
     )
     yield "long, shared times", export
-    late = pd.to_timedelta(rng.integers(0, 1000, lines), unit="ms")
+    late = rng.integers(0, 1000, lines).astype("timedelta64[ms]")
     yield "long, own times", export.assign(time=export["time"] + late)
 
 
@@ -67,9 +69,10 @@ def pivot(path: Path) -> pd.DataFrame:
 
 
 def seconds(call: Callable[[], object]) -> float:
-    start = time.process_time()
+    clock = time.process_time if "--cpu" in sys.argv else time.perf_counter
+    start = clock()
     call()
-    return time.process_time() - start
+    return clock() - start
 
 
 def compare(name: str, *calls: Callable[[], object], memory: str = "") -> float:
@@ -97,7 +100,8 @@ def main(rows: int) -> int:
             ours = partial(processes.read, path, inputs=inputs, outputs=output)
             ratios.append(compare(name, ours, partial(pd.read_csv, path, **options)))
         for name, frame in long_forms(5 * rows):
-            frame.to_csv(path, index=False)
+            plain = pyarrow.csv.WriteOptions(quoting_style="none")
+            pyarrow.csv.write_csv(pyarrow.table(frame), path, plain)  # pandas takes a minute
             peaks.append(peak_gb(path))
             ours = partial(processes.read, path, inputs=TAGS[:-1], outputs=TAGS[-1])
             ratios.append(compare(name, ours, partial(pivot, path), memory=f"{peaks[-1]:.2f} GB"))
@@ -107,4 +111,4 @@ def main(rows: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000))
+    sys.exit(main(next((int(word) for word in sys.argv[1:] if word.isdigit()), 1_000_000)))

@@ -53,7 +53,7 @@ def simulate(
     if samples * batches > MAX_ROWS:
         raise ValueError(
             f"{batches:,} batches of {samples:,} samples are more than the limit of "
-            f"{MAX_ROWS:,} rows; lower --samples or --batches."
+            f"{MAX_ROWS:,} rows; lower `samples=...` or `batches=...`."
         )
     return Dataset(
         inputs=process.inputs,

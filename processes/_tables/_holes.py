@@ -67,7 +67,7 @@ def bridge_inputs(
     only if they are short, and never across a gap or an excluded row. For an input in
     ``not_held``, the user has said that its longer intervals are outages.
     """
-    filled = recorded[:, : len(inputs)].copy(order="F")
+    filled = recorded[:, : len(inputs)].copy()
     known = np.ones(len(filled), bool)
     spans = [run.rows[span] for run in runs for span in stretches(run, ~run.excluded)]
     if not spans:
@@ -76,10 +76,10 @@ def bridge_inputs(
     opens = np.zeros(len(rows), bool)
     opens[np.cumsum([0, *map(len, spans[:-1])])] = True
     selection = as_slice(rows)
-    for name, column in zip(inputs, filled.T, strict=True):
+    for name, records, column in zip(inputs, recorded.T, filled.T, strict=False):
         if name in held:
             _hold(name, column, runs, notes)
-        values = column[selection]
+        values = (column if name in held else records)[selection]
         holes = np.flatnonzero(~np.isfinite(values))
         blank_since_first = np.isnan(values[holes]) & (holes > np.isfinite(values).argmax())
         column[rows[holes]] = fills = _fill(values, holes, opens, 0.5 if name in not_held else 0.9)

@@ -66,7 +66,7 @@ def interpret(
     batches = tuple(
         Batch(
             name=name if run.label is None else run.label,
-            inputs=np.ascontiguousarray(inputs[as_slice(run.rows[span])]),
+            inputs=inputs[as_slice(run.rows[span])],
             outputs=measured[as_slice(run.rows[span]), count:].copy(),
             rows=run.rows[span],
             time=clock.typed(run.times[span]) if clock and run.times is not None else None,
@@ -96,9 +96,9 @@ def _find_rows(
 ) -> Rows:
     """Keep a wide table's own rows if they are regular. Anything else needs a grid."""
     log, timing = logs[0], timings[0]
-    if len(logs) == 1 and not log.tags and request.options.resample is None:
+    if len(logs) == 1 and log.wide is not None and request.options.resample is None:
         try:
-            rows = own_rows(log, timing, request)
+            rows = own_rows(log, log.wide, timing, request)
         except IrregularError as error:
             if not _has_own_times(log, request):
                 raise timing.explain(log.table, error) from None

@@ -40,6 +40,7 @@ class Log:
     Attributes:
         signals: The inputs and outputs that it holds, by name.
         free: The columns with no role, one of which may be the time.
+        wide: For a wide table, the values of all inputs and outputs. Its signals are views of it.
     """
 
     table: Table
@@ -48,6 +49,7 @@ class Log:
     time: list[int]
     free: list[int]
     signals: dict[str, Signal]
+    wide: np.ndarray | None = None
 
     def absent(self, name: str) -> ValueError:
         """Return the error for an input or output that is not here."""
@@ -156,14 +158,22 @@ def _read_signals(
     missing = request.options.missing
     reader = NumberReader(log.table, request.options.table_format.decimal, missing)
 
+    wide = None
+    if log.tags is None:
+        wide = np.empty((len(log.table.cells), len(request.names)), order="F")
+        wide[:, [name not in cells for name in request.names]] = np.nan
+
     def read(name: str) -> Signal:
         one = cells[name]
         is_text = name in modes
         values = read_modes(one.table, modes[name], missing) if is_text else reader.read(one.table)
-        bad = one.bad | np.isnan(values) if log.tags else one.bad  # a line is itself a record
-        return Signal(one.rows, np.where(bad, BAD, values) if bad.any() else values, one.unit)
+        if wide is None:  # a line is itself a record, so an empty value is a failed one
+            return Signal(one.rows, np.where(np.isnan(values), BAD, values), one.unit)
+        column = wide[:, request.names.index(name)]
+        column[:], column[one.bad] = values, BAD
+        return Signal(one.rows, column, one.unit)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         signals = dict(zip(cells, pool.map(read, cells), strict=True))
     log.table.notes += [note for one in cells.values() for note in one.table.notes]
-    return replace(log, signals=signals)
+    return replace(log, signals=signals, wide=wide)

@@ -135,7 +135,7 @@ def _report(column: Table, holes: pa.Array) -> None:
 
 def _with_holes(values: np.ndarray, holes: np.ndarray, markers: pa.Array) -> np.ndarray:
     if len(holes):
-        values = values.copy()
+        values = np.require(values, requirements="W")
         values[holes] = np.where(pc.is_in(pc.utf8_lower(markers), pa.array(BLANKS)), np.nan, BAD)
     return values
 

@@ -18,16 +18,13 @@ from ._write import unguard
 _JITTER = 0.1  # of a step, by which an empty row may miss the samples' own range of steps
 
 
-def own_rows(log: Log, timing: Timing, request: Request) -> Rows:
-    """Order a table's rows, and find their step and gaps.
+def own_rows(log: Log, recorded: np.ndarray, timing: Timing, request: Request) -> Rows:
+    """Order a table's rows, whose values are ``recorded``, and find their step and gaps.
 
     Raises:
         IrregularError: If they are not regular.
     """
     table, clock = log.table, timing.clock
-    recorded = np.empty((len(table.cells), len(request.names)), order="F")
-    for column, name in zip(recorded.T, request.names, strict=True):
-        column[:] = log.signals[name].values if name in log.signals else np.nan
     notes: list[str] = []
     step, weekdays = None, False
     if clock is None:

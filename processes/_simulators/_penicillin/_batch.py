@@ -76,7 +76,7 @@ def ferment(feeds: Array, draws: Array, shocks: Array) -> tuple[Array, Array]:
     _inoculate(states[0], drawn)
     flows = np.zeros((len(feeds), 4))
     if not kernel.run(states, flows, feeds, drift + base, np.zeros((5, kernel.N_STATES))):
-        raise ValueError("A batch left the range in which the model holds; use another --seed.")
+        raise ValueError("A batch left the range in which the model holds; use another seed.")
     return states, flows
 
 
