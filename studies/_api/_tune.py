@@ -81,7 +81,7 @@ def tune(
         family: The families that the model may have, of "reservoir", "trained" and "linear".
         max_weights: The most weights that the model may have.
         timeout: Seconds after which to stop searching, and make the model from the trials so far.
-        workers: Local processes; by default, one for each core.
+        workers: How many cores to use; by default all.
         scheduler: The address of a Dask scheduler, to evaluate on its cluster.
         storage: A SQLite file or a database URL; by default ``optuna.db``.
         progress: Whether to show progress on stderr.

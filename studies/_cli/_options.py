@@ -45,7 +45,7 @@ def add_protocol(parser: ArgumentParser) -> None:
 def add_runner(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--timeout", type=float, metavar="SECONDS", help="stop searching after this long")
-    add("--workers", type=int, metavar="W", help="local processes (default: one for each core)")
+    add("--workers", type=int, metavar="W", help="how many cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="evaluate on this Dask cluster")
     add_storage(parser)
     add_json(parser)

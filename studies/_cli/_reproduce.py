@@ -16,7 +16,7 @@ def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", required=True, metavar="FOLDER", help="for index.html and the CSV tables")
     add("--quick", action="store_true", help="reduce the budgets, to take a few minutes")
-    add("--workers", type=int, metavar="W", help="local processes (default: one for each core)")
+    add("--workers", type=int, metavar="W", help="how many cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="evaluate on this Dask cluster")
     _options.add_storage(parser)
 

@@ -6,7 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -128,7 +128,8 @@ class Runner:
         from ._loop import Loop
         from ._sitting import Sitting
 
-        self.storage.clear_leftovers()  # or a deleted study's result would pass for the new one's
+        with suppress(OSError):  # a read-only database still gives its complete studies
+            self.storage.clear_leftovers()  # or a deleted study's result would pass for a new one's
         with one_thread():  # for the samplers' arithmetic too
             sittings = [Sitting(search, self.storage) for search in searches]
             Loop(sittings, self._pool, make_progress(self._progress)).run(self._deadline)

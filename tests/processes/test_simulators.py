@@ -108,7 +108,9 @@ def test_lorenz_lyapunov_exponent():
 
 
 def test_tank_settles_where_outflow_equals_inflow():
-    assert _conic_tank.conic_tank(2.0, np.full(2000, 150.0))[-1] == pytest.approx((150 / 34.77) ** 2)
+    assert _conic_tank.conic_tank(2.0, np.full(2000, 150.0))[-1] == pytest.approx(
+        (150 / 34.77) ** 2
+    )
 
 
 def test_tank_conserves_water():

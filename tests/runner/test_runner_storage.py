@@ -77,6 +77,17 @@ def test_summaries_blobs_and_other_peoples_studies(any_storage):
         assert storage.names("model") == ["x'; --"]
 
 
+def test_deleting_takes_a_study_with_its_blobs_and_nothing_else(any_storage):
+    gone, left, kept = (run(make_search(trials=3, seed=s), any_storage).name for s in range(3))
+    with Storage(any_storage) as storage:
+        for name in (gone, left, kept):
+            storage.put(name, "result", b"1")
+        optuna.delete_study(study_name=left, storage=storage.optuna_storage)
+        assert storage.delete(gone) == [gone]
+        assert [study.name for study in storage.studies()] == storage.names("result") == [kept]
+        assert len(storage.outcome(kept).trials) == 3
+
+
 def test_trials_that_others_add_to_our_study_are_ignored():
     run(make_search(trials=10)).study.optimize(lambda trial: -1.0, n_trials=2)
     outcome = run(make_search(trials=20))
