@@ -5,6 +5,7 @@ import shlex
 
 _IN_TABLE_FORMAT = ("decimal", "date_order", "sheet", "encoding")
 _ARGUMENT = re.compile(r"`(?:table_format=TableFormat\((\w+)=([^`]*)\)|(\w+)=([^`]*))`")
+_ENTRY = re.compile(r"\{'(\w+)': \(?(.*?)\)?\}")  # such as {'ridge': (1e-6, 1)}
 
 
 def option(name: str, value: object = ...) -> str:
@@ -29,6 +30,8 @@ def _flag(name: str, value: str) -> str:
     flag = "--" + name.replace("_", "-")
     if value in ("", "...", "True"):
         return flag
+    if entry := _ENTRY.fullmatch(value):
+        return f"{flag} {entry[1]}={entry[2].replace(', ', ':')}"
     value = value[1:-1] if value[0] in "'\"" else value
     like_a_flag = value.startswith("-") and not re.fullmatch(r"-\d*\.?\d+", value)
     return f"{flag}{'=' if like_a_flag else ' '}{shlex.quote(value)}"

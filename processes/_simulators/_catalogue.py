@@ -47,9 +47,9 @@ def simulate(
         raise ValueError(f"There is no process {name!r}; choose from {', '.join(PROCESSES)}.")
     process = PROCESSES[name]
     if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"--seed is {seed!r}; give a whole number, 0 or more.")
-    samples = _count("--samples", samples, process.samples, process.max_samples)
-    batches = _count("--batches", batches, process.batches, MAX_BATCHES)
+        raise ValueError(f"`seed={seed!r}` is out of range; give a whole number, 0 or more.")
+    samples = _count("samples", samples, process.samples, process.max_samples)
+    batches = _count("batches", batches, process.batches, MAX_BATCHES)
     if samples * batches > MAX_ROWS:
         raise ValueError(
             f"{batches:,} batches of {samples:,} samples are more than the limit of "

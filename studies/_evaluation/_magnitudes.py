@@ -17,5 +17,5 @@ def check_magnitudes(names: Sequence[str], tables: Sequence[Array]) -> None:
         if peak > _LARGEST or 0 < peak < _SMALLEST:
             raise ValueError(
                 f"{name!r} reaches a size of {peak:.3g}, and tuning needs one from {_SMALLEST:g} "
-                f"to {_LARGEST:g}; change its unit, or if that marks a gap, give it to --missing."
+                f"to {_LARGEST:g}; change its unit, or if that marks a gap, use `missing=...`."
             )

@@ -37,7 +37,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     if stored is not None and stored.summary.complete and complete:
         return stored
     if not outcome.trials:
-        raise ValueError("No trial finished in time; run the command again, or raise --timeout.")
+        raise ValueError("No trial finished in time; run it again, or raise `timeout=...`.")
     began, task = time.perf_counter(), method.setup.task
     with threadpool_limits(1):
         fitted = method.finish(runner, outcome)

@@ -59,7 +59,7 @@ class Space:
                 if free and gap <= 0.02 * (high - low):
                     notes.append(
                         f"The best {name}, {params[name]:.3g}, is on the {side} bound of its range "
-                        f"({end:g}); --range {name}=LOW:HIGH widens it."
+                        f"({end:g}); `range={{{name!r}: (LOW, HIGH)}}` widens it."
                     )
         return notes
 
@@ -112,7 +112,9 @@ def _range(name: str, *ends: Any) -> Range:
         raise ValueError(f"Give the range of {name} as LOW:HIGH or LOW:HIGH:log.")
     low, high, log = _value(name, ends[0]), _value(name, ends[1]), len(ends) > 2
     if low >= high:
-        raise ValueError(f"The range of {name} must rise from LOW to HIGH; to fix it, use --set.")
+        raise ValueError(
+            f"The range of {name} must rise from LOW to HIGH; to fix it, use `set=...`."
+        )
     if log and low <= 0:
         raise ValueError(f"A log range of {name} must start above 0, not at {low}.")
     if isinstance(low, int):

@@ -44,13 +44,13 @@ def test_more_data_extends_a_seed_and_other_seeds_differ(name):
     ("name", "options", "message"),
     [
         ("tank", {}, "no process 'tank'; choose from conic-tank"),
-        ("lorenz", {"samples": 0}, "--samples is 0"),
+        ("lorenz", {"samples": 0}, "samples=0"),
         ("lorenz", {"samples": 2.5}, "whole number"),
         ("lorenz", {"samples": 10**12}, "from 1 to 1,000,000"),
         ("lorenz", {"batches": 1000}, "limit of 1,000,000 rows"),
-        ("lorenz", {"seed": -1}, "--seed is -1"),
+        ("lorenz", {"seed": -1}, "seed=-1"),
         ("penicillin", {"samples": 901}, "from 1 to 900"),
-        ("penicillin", {"batches": 10**9}, "--batches"),
+        ("penicillin", {"batches": 10**9}, "batches="),
     ],
 )
 def test_refusals(name, options, message):

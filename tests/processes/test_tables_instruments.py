@@ -204,6 +204,7 @@ def test_arguments_become_flags():
     message += "`table_format=TableFormat(date_order='dmy')`"
     flags = "--batch 'run no', --missing=-1e+30, --missing '', --ignore-quality, --date-order dmy"
     assert as_flags(message) == flags
+    assert as_flags("`set={'a': 0}` `range={'b': (1, 2)}`") == "--set a=0 --range b=1:2"
 
 
 def test_the_shared_instrument_files(real_data):

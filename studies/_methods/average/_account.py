@@ -65,7 +65,7 @@ def model_notes(model: Model, kind: Kind) -> list[str]:
         if kind is Kind.PLANT and model.integrates[output]:
             notes.append(
                 f"{name!r} is modelled as an integrator: with the inputs held it drifts on, and "
-                "has no steady state. If it does settle, fit again with --set integrate=0."
+                "has no steady state. If it does settle, fit again with `set={'integrate': 0}`."
             )
         if scaling.knee[column]:
             notes.append(

@@ -79,7 +79,9 @@ class _Chooser:
     def stable_shares(self) -> tuple[Array, list[str]]:
         """The shares, and a note where the test of stability made a difference."""
         if (free := self._shares(must_settle=False)) is None:
-            raise ValueError("Every candidate diverged; allow more families, or raise --trials.")
+            raise ValueError(
+                "Every candidate diverged; allow more families, or raise `trials=...`."
+            )
         stable, folds = self._shares(must_settle=True), self._refitting.folds
         cost = np.inf
         if stable is not None:

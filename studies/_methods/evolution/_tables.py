@@ -30,7 +30,7 @@ def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices)
     links = base.n_units * min(base.in_degree, base.n_units)
     if not (links and base.spectral_radius):
         raise ValueError(
-            "The best network has no recurrent weights to evolve; omit --coefficients, "
+            "The best network has no recurrent weights to evolve; omit `coefficients=...`, "
             "or keep n_units and spectral_radius above 0."
         )
     genes = min(choices.coefficients, links)
