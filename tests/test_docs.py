@@ -22,7 +22,9 @@ def commands(page):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md", "docs/reference.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/tutorial.md", "docs/reference.md", "docs/trust.md"]
+)
 def test_a_page_can_be_followed(name, monkeypatch):
     monkeypatch.setattr("studies._methods._tuned.default_trials", lambda folds: 6)
     monkeypatch.setattr("loky.cpu_count", lambda: 1)

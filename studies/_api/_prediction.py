@@ -15,6 +15,7 @@ from studies._evaluation._metrics import Errors, coverage, metrics
 
 MAX_STEPS = 10_000_000
 _DEFAULT_WARMUP = 100  # for a model that was not tuned, as ESN's washout
+_STRAY = 0.01  # of the rows: so few extrapolate in any new log, and need no note
 _SLACK = 0.05  # of an input's training range: noise alone takes new data a little beyond it
 
 
@@ -178,7 +179,7 @@ def _range_notes(model: Model, dataset: processes.Dataset, extrapolated: Indices
     inputs = np.concatenate([batch.inputs for batch in dataset.batches])
     rows = np.concatenate([batch.rows for batch in dataset.batches])
     notes = []
-    if len(extrapolated):
+    if len(extrapolated) > _STRAY * len(rows):
         notes.append(
             f"The model extrapolates in {len(extrapolated)} of the rows ({listed(extrapolated)}): "
             "it has not seen such inputs and outputs together."

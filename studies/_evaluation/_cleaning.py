@@ -82,7 +82,8 @@ def without_ends(dataset: Dataset, *, transients: bool) -> Cleaned:
     """
     if not dataset.inputs or dataset.batch_column:  # a batch's ends are part of its recipe
         return Cleaned(dataset, [])
-    measured = [_cut(batch, measured_span(batch.outputs)) for batch in dataset.batches]
+    useful = [batch for batch in dataset.batches if not np.isnan(batch.outputs).all()]
+    measured = [_cut(batch, measured_span(batch.outputs)) for batch in useful or dataset.batches]
     running = measured
     if transients:
         tables = (np.hstack([batch.inputs, batch.outputs]) for batch in measured)

@@ -1,38 +1,18 @@
 """What the held-out and unseen runs show of how far an output's stated error will hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from esn_core import Array, Model, mse
 
-from ._metrics import by_name
+from ._metrics import Evidence, by_name
 from ._runs import Predictor
 from ._task import Task
 
 _ALIKE = 0.01  # of the inputs' variance: a smaller mean squared difference is a repeat
 _MOST_COMPARED = 200  # pairs of an unseen run and a record, to keep many batches quick
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """One output's. Errors are in its units, and None stands for what is not known.
-
-    Attributes:
-        bias: The mean of predicted − measured over the unseen rows.
-        selection_rmse: The error of the held-out free runs over the selection rows.
-        independent: How many independent errors those runs are worth.
-        drift: The error that drift would add over another log as long as this one.
-        repeated: The share of the unseen rows whose inputs repeat a stretch that was learned from.
-    """
-
-    bias: float | None
-    selection_rmse: float | None
-    independent: float | None
-    drift: float | None
-    repeated: float
 
 
 def evidence(

@@ -34,6 +34,25 @@ class Errors:
         return self.further[metric] if metric in self.further else getattr(self, metric)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What one output's verdict rests on, in its units. None stands for what is not known.
+
+    Attributes:
+        bias: The mean of predicted − measured over the unseen rows.
+        selection_rmse: The error of the held-out free runs over the selection rows.
+        independent: How many independent errors those runs are worth.
+        drift: The error that drift would add over another log as long as this one.
+        repeated: The share of the unseen rows whose inputs repeat a stretch that was learned from.
+    """
+
+    bias: float | None
+    selection_rmse: float | None
+    independent: float | None
+    drift: float | None
+    repeated: float
+
+
 def by_name(names: Sequence[str], values: Any) -> dict[str, Any]:
     """Plain numbers by name, with None for those that are not finite, since JSON has none."""
     pairs = zip(names, np.asarray(values).tolist(), strict=True)

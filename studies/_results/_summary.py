@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from esn_core import Model
-from studies._evaluation._evidence import Evidence
-from studies._evaluation._metrics import ByOutput, Errors
+from studies._evaluation._metrics import ByOutput, Errors, Evidence
 
 from ._json import from_json
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from studies._evaluation._evidence import Evidence
+from studies._evaluation._metrics import Evidence
 
 from ._summary import Headline, Summary
 
