@@ -40,7 +40,7 @@ def with_indicators(frame: Any, modes: Mapping[str, Sequence[str]]) -> Any:
     for name, words in modes.items():
         if f"{name}={words[-1]}" in found:
             continue
-        cells = frame.iloc[:, _position(name, found, "inputs")].astype(str).str.strip()
+        cells = frame.iloc[:, position(name, found, "inputs")].astype(str).str.strip()
         folded = cells.str.casefold()
         if len(unknown := cells[~folded.isin([word.casefold() for word in words])]):
             raise ValueError(

@@ -59,7 +59,9 @@ def covered(model, log):
 @pytest.mark.parametrize("pole", [0.0, 0.9, 0.98])
 def test_independent_errors_are_counted_as_bartlett_says(pole):
     errors = logs.lag(np.random.default_rng(0).normal(size=200_000), pole)
-    assert esn_core.independent_count(errors) == pytest.approx(2e5 * (1 - pole**2) / (1 + pole**2), rel=0.1)
+    assert esn_core.independent_count(errors) == pytest.approx(
+        2e5 * (1 - pole**2) / (1 + pole**2), rel=0.1
+    )
 
 
 def test_a_random_walk_wanders_by_its_own_rate_and_noise_hardly():
