@@ -47,7 +47,7 @@ def simulate(
         raise ValueError(f"There is no process {name!r}; choose from {', '.join(PROCESSES)}.")
     process = PROCESSES[name]
     if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"`seed={seed!r}` is out of range; give a whole number, 0 or more.")
+        raise ValueError(f"`seed={seed!r}` must be a whole number, 0 or more.")
     samples = _count("samples", samples, process.samples, process.max_samples)
     batches = _count("batches", batches, process.batches, MAX_BATCHES)
     if samples * batches > MAX_ROWS:
@@ -66,11 +66,11 @@ def simulate(
     )
 
 
-def _count(option: str, value: int | None, default: int, limit: int) -> int:
+def _count(name: str, value: int | None, default: int, limit: int) -> int:
     if value is None:
         return default
     if not isinstance(value, Integral) or not 1 <= value <= limit:
-        raise ValueError(f"{option} is {value!r}; give a whole number from 1 to {limit:,}.")
+        raise ValueError(f"`{name}={value!r}` must be a whole number from 1 to {limit:,}.")
     return int(value)
 
 

@@ -160,7 +160,7 @@ def find_step(batches: Sequence[np.ndarray], dated: bool) -> float | None:
         raise IrregularError(
             f"comes {found} after the row before, where {expected} is usual: the sampling is "
             f"irregular. Give {option('resample', float(f'{usual / unit:.4g}'))}, or another step, "
-            "to put it on a regular grid.",
+            "to put it on a regular grid, which averages any faster rows.",
             int(at),
         )
     if dated and usual >= 28 * DAY - _HOUR:
