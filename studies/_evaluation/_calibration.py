@@ -92,7 +92,7 @@ def with_intervals(
     lead = leads_of(folds.tables, folds.all_runs, folds.n_inputs)
     explained = np.minimum((_DISAGREEMENT * scatter) ** 2, (1 - _LEAST_KEPT**2) * errors**2)
     free = _of_runs(folds, lambda run: run.warmup != 0 and not run.use_measured)
-    independent = np.array([independent_count(column) for column in errors[free].T])
+    independent = np.array([independent_count(one, for_size=True) for one in errors[free].T])
     # An error that persists for a whole fold is one observation, not hundreds, and the model was
     # chosen on those few. A width that rests on n of them may be too small by a share of 1 / √n.
     margin = 1 + np.maximum(independent, 1) ** -0.5

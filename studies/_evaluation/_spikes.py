@@ -15,7 +15,7 @@ _ABSURD = 20.0  # times the range of an input's other values
 _LAGS, _MOST_REGRESSORS, _MOST_ROWS = 6, 200, 20_000  # of the regressions, to keep them quick
 _AFTERMATH = 30  # rows in which an output may answer
 _ANSWER = 1.5  # times the largest error anywhere else
-_BEYOND = 0.1  # of an output's range, by which it must leave it to answer an absurd or long event
+_BEYOND = 0.5  # of an output's range, by which it must leave it to answer an absurd or long event
 _CLIPPED = 4.0  # times an output's median excursion
 _EXPLAINED = 0.4  # the least ratio of an expected and a measured excursion, either way round
 

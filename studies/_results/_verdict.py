@@ -79,7 +79,7 @@ def _comparison(summary: Summary, output: str, ours: float) -> str:
         return f"; the {subject} is worse than {rival} ({theirs:.3g})"
     index = summary.outputs.index(output)
     members = [one for one in summary.members or () if one.shares[index]]
-    if best == "linear" and members and not any(one.settings.get("n_units") for one in members):
+    if best == "linear" and members and all(one.family == "linear" for one in members):
         return "; the networks were no better than a linear model, which was kept"
     return f"; the {subject} is no better than {rival} ({theirs:.3g})"
 

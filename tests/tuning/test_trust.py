@@ -32,7 +32,7 @@ def result(tmp_path_factory):
     log = timed(logs.plant())
     log.loc[600, "y"], log.loc[700, "y"] = -1, 99
     storage = tmp_path_factory.mktemp("trust") / "a.db"
-    with pytest.warns(UserWarning, match="spike|time|highest"):
+    with pytest.warns(UserWarning, match="spike|time|highest|unmeasured"):
         return studies.tune(log, inputs="u,v", outputs="y", missing=-1, storage=storage, **QUICK)
 
 
@@ -59,9 +59,8 @@ def covered(model, log):
 @pytest.mark.parametrize("pole", [0.0, 0.9, 0.98])
 def test_independent_errors_are_counted_as_bartlett_says(pole):
     errors = logs.lag(np.random.default_rng(0).normal(size=200_000), pole)
-    assert esn_core.independent_count(errors) == pytest.approx(
-        2e5 * (1 - pole**2) / (1 + pole**2), rel=0.1
-    )
+    worth = 2e5 * (1 - pole**2) / (1 + pole**2)
+    assert esn_core.independent_count(errors, for_size=True) == pytest.approx(worth, rel=0.1)
 
 
 def test_a_random_walk_wanders_by_its_own_rate_and_noise_hardly():
