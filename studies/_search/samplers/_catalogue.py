@@ -47,9 +47,6 @@ def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
         return {"name": name, "state": code_fingerprint(method), "batch": batch or 1}
     if isinstance(method, TPE):
         return {"name": "tpe", "batch": batch or _TPE_BATCH} | _first_trials(method)
-    if isinstance(method, GA):
-        settings = {name: value for name, value in vars(method).items() if name != "starts"}
-        return {"name": "ga", **_plain(settings)} | _first_trials(method)
     if isinstance(method, str):
         return {"name": method}
     if isinstance(method, Points):
@@ -67,7 +64,7 @@ def describe_sampler(method: Sampler, batch: int | None) -> dict[str, Any]:
         "mutation": method.mutation,
         "elites": method.elites,
     }
-    return _plain({"name": "ga", **found, **breeding})
+    return _plain({"name": "ga", **found, **breeding}) | _first_trials(method)
 
 
 def _first_trials(method: GA | TPE) -> dict[str, Any]:
