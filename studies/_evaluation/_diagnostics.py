@@ -53,8 +53,6 @@ def loop_notes(task: Task) -> list[str]:
         note = f"The log is in closed loop: a controller computed {name!r} from {output!r}."
         if loop.same_row:
             note += " So it acts on the model only from the next row."
-        if loop.noisy:
-            note += " The model is chosen by its one-step errors, since free runs would mislead."
         notes.append(note)
     return notes
 

@@ -16,6 +16,7 @@ _LAGS, _MOST_REGRESSORS, _MOST_ROWS = 6, 200, 20_000  # of the regressions, to k
 _AFTERMATH = 30  # rows in which an output may answer
 _ANSWER = 1.5  # times the largest error anywhere else
 _BEYOND = 0.5  # of an output's range, by which it must leave it to answer an absurd or long event
+_USUAL = (0.01, 0.99)  # quantiles that give that range, without the tail of a slow recovery
 _CLIPPED = 4.0  # times an output's median excursion
 _EXPLAINED = 0.4  # the least ratio of an expected and a measured excursion, either way round
 
@@ -71,7 +72,7 @@ def _real_rows(
         past = _lagged(bridged(column[known, None], suspect[known, None]), places - 1)
         regressors = np.array([np.hstack([_lagged(u, at), past]) for u in (calm, inputs)])
         without, with_them = _predicted(regressors, column[at], usual)
-        errors, low, high = column[at] - without, column[at][usual].min(), column[at][usual].max()
+        errors, (low, high) = column[at] - without, np.quantile(column[at][usual], _USUAL)
         unusual = np.abs(errors) > _ANSWER * np.abs(errors[usual]).max() + 1e-6 * (high - low)
         outside = np.maximum(low - column[at], column[at] - high) > _BEYOND * (high - low)
         expected = (with_them - without) / np.where(errors, errors, np.inf)

@@ -80,6 +80,8 @@ def _comparison(summary: Summary, output: str, ours: float) -> str:
     index = summary.outputs.index(output)
     members = [one for one in summary.members or () if one.shares[index]]
     if best == "linear" and members and all(one.family == "linear" for one in members):
+        if all(size.family == "linear" for size in summary.sizes or ()):
+            return ", with a linear model"
         return "; the networks were no better than a linear model, which was kept"
     return f"; the {subject} is no better than {rival} ({theirs:.3g})"
 
