@@ -96,9 +96,8 @@ def print_result(summary: "Summary") -> None:
     print(*summary.verdict, "", sep="\n")
     print(f"Study {summary.study}: {summary.trials} trials, {summary.seconds:.1f} s")
     print("Best: " + " ".join(f"{k}={number(v)}" for k, v in summary.best_params.items()))
-    if members := summary.members:
-        sizes = ", ".join(str(member.settings["n_units"] or "linear") for member in members)
-        print(f"Model: the average of {len(members)} (units: {sizes})")
+    if summary.made_of:
+        print(f"Model: {summary.made_of}")
     if evolution := summary.evolution:
         fate = "kept" if evolution.kept else "not kept"
         print(f"Evolution: {evolution.coefficients} coefficients, {fate}")
