@@ -1,5 +1,10 @@
 from ._committee import committee as committee
 from ._compiled import compiled as compiled
+from ._corrections import at_speed as at_speed
+from ._corrections import has_form as has_form
+from ._corrections import probe as probe
+from ._corrections import rescaled as rescaled
+from ._corrections import with_readout as with_readout
 from ._dynamics._description import Description as Description
 from ._dynamics._log import log_facts as log_facts
 from ._dynamics._reduction import LinearModel as LinearModel
@@ -16,6 +21,7 @@ from ._form_member import FormMember as FormMember
 from ._intervals import COVERAGE as COVERAGE
 from ._intervals import Intervals as Intervals
 from ._intervals import leads as leads
+from ._made_up import made_up_inputs as made_up_inputs
 from ._marquardt import marquardt as marquardt
 from ._member import FAMILIES as FAMILIES
 from ._member import Family as Family

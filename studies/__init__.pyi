@@ -4,6 +4,10 @@ from ._api._result import Result as Result
 from ._api._split import split as split
 from ._api._tune import run as run
 from ._api._tune import tune as tune
+from ._api._update import Update as Update
+from ._api._update import update as update
+from ._api._validate import Validation as Validation
+from ._api._validate import validate as validate
 from ._methods._choices import Choices as Choices
 from ._methods._experiment import Experiment as Experiment
 from ._methods._experiment import Published as Published

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._mixture import Mixture
+from .._run import Run
 from .._types import Array
 
 
@@ -53,3 +55,15 @@ class Estimates(NamedTuple):
     def blank(cls, rows: int, n_outputs: int) -> "Estimates":
         values, low, high = np.full((3, rows, n_outputs), np.nan)
         return cls(values, low, high, np.zeros(values.shape, bool), *np.zeros((2, rows), bool))
+
+    @classmethod
+    def of(cls, run: Run, model: Mixture) -> "Estimates":
+        """A run's rows, left blank from where it diverged."""
+        found, good = cls.blank(len(run.outputs), model.n_outputs), slice(run.diverged)
+        shape = found.values.shape
+        found.values[good] = run.outputs.reshape(shape)[good]
+        if model.intervals is not None:
+            found.low[good] = run.low.reshape(shape)[good]
+            found.high[good] = run.high.reshape(shape)[good]
+        found.extrapolated[:], found.diverged[:] = run.extrapolated, np.isnan(found.values[:, 0])
+        return found

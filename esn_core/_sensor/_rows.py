@@ -19,8 +19,7 @@ def pick(row: Row, names: Sequence[str]) -> Array:
 
     As in a file, case and stray spaces matter only if they tell two names apart.
     """
-    if not hasattr(row, "keys"):
-        raise ValueError(f"A row maps names to values, as a dict does; this is {row!r}.")
+    _check(row)
     values = np.full(len(names), np.nan)
     for k, name in enumerate(names):
         key = name if name in row else _spelt_otherwise(name, row, names)
@@ -31,6 +30,23 @@ def pick(row: Row, names: Sequence[str]) -> Array:
         except (TypeError, ValueError):
             raise ValueError(f"{name!r} is {value!r}; give a number, or None for none.") from None
     return values
+
+
+def with_modes(row: Row, modes: Mapping[str, Sequence[str]]) -> Row:
+    """Add the inputs "NAME=WORD" that stand for each text input's word."""
+    _check(row)
+    for name, words in modes.items():
+        if isinstance(given := row.get(name), str) and given.strip():
+            known = [word for word in words if word.casefold() == given.strip().casefold()]
+            if not known:
+                raise ValueError(f"{name!r} is {given!r}; the model knows {', '.join(words)}.")
+            row = {**row, **{f"{name}={word}": float(word == known[0]) for word in words[1:]}}
+    return row
+
+
+def _check(row: Row) -> None:
+    if not hasattr(row, "keys"):
+        raise ValueError(f"A row maps names to values, as a dict does; this is {row!r}.")
 
 
 def _spelt_otherwise(name: str, row: Row, taken: Sequence[str]) -> str | None:

@@ -9,16 +9,17 @@ import numpy as np
 
 from .._file import UNREADABLE
 from .._model import Model
-from .._run import Run
+from .._run import State
 from .._settings import check_setting
 from .._types import Array
 from . import _storage
 from ._estimate import Estimate, Estimates
 from ._gate import Gate, is_plain
 from ._history import History
-from ._rows import Row, Time, pick, seconds
+from ._rows import Row, Time, pick, seconds, with_modes
 
 _MOST_ROWS = 1_000_000  # to remember, or to hold an input for
+_DAY = 86400  # seconds
 
 
 class Sensor:
@@ -29,7 +30,8 @@ class Sensor:
 
     Args:
         hold: For how many rows an input without a value keeps its last one. After that there are
-            no estimates, and the run starts afresh when the input is back.
+            no estimates, and the run starts afresh when the input is back. An input that the
+            model's log recorded only when it changed is held for any time.
         history: How many rows late a measurement may be.
 
     Attributes:
@@ -64,6 +66,11 @@ class Sensor:
         """The rows since the run began."""
         return self._history.end
 
+    @property
+    def state(self) -> State:
+        """For `model.simulate`, to look ahead from the latest row."""
+        return self._history.state
+
     def step(self, row: Row, *, time: Time | None = None) -> Estimate:
         """Estimate the next row's outputs.
 
@@ -78,14 +85,15 @@ class Sensor:
                 advance. The sensor is then as it was.
         """
         inputs, outputs = self.model.column_names
-        given, measured = np.split(pick(row, inputs + outputs), [len(inputs)])
+        numbers = pick(with_modes(row, self._reading.get("modes", {})), inputs + outputs)
+        given, measured = np.split(numbers, [len(inputs)])
         holes = np.isnan(given)
         if unknown := _named(inputs, holes & np.isnan(self._inputs)):
             raise ValueError(f"The first row needs a value of {', '.join(map(repr, unknown))}.")
         now = math.nan if time is None else seconds(time)
         self.skip_to(now)
         values, ages = np.where(holes, self._inputs, given), np.where(holes, self._ages + 1, 0)
-        missing, restarted = ages > self.hold, self._broke_off
+        missing, restarted = ages > self._holds, self._broke_off
         if missing.any():
             self.restart()
             found, restarted = Estimates.blank(1, len(outputs)), False
@@ -132,17 +140,29 @@ class Sensor:
                 f"The sample is not among the {self.rows - self._history.first} rows that the "
                 "sensor remembers: it is newer than the latest, or older than its history or run."
             )
-        values[values == self._history.measured(row)] = np.nan
-        if np.isnan(values).all():
-            return ()
-        run = self._history.run_through(row)
-        errors, plain = self._errors(self._estimates(run), values)
-        return _named(outputs, self._judge(row, values, errors[-1], plain[-1]))
+        return _named(outputs, self._take_late(row, values))
+
+    def correct_all(self, times: Array, measured: Array) -> int:
+        """Like `correct` on many rows, of which those with nothing new cost nothing.
+
+        Times, in seconds for dates, that are not exactly a remembered row's are passed over.
+        Returns how many values were new, and believed.
+        """
+        history, taken = self._history, 0
+        table = history.table
+        _, places, given = np.intersect1d(table[:, 0], times, return_indices=True)
+        values = measured[given]
+        news = ~np.isnan(values) & (values != table[places, 1 + self.model.n_inputs :])
+        for k in np.flatnonzero(news.any(axis=1)):
+            rejected = self._take_late(history.first + int(places[k]), values[k])
+            taken += int((news[k] & ~rejected).sum())
+        return taken
 
     def restart(self) -> None:
         """Begin a new run with the next row, as for a new batch."""
         self._history = History(self.model, self.history)
         self._gates = [Gate() for _ in range(self.model.n_outputs)]
+        self._refused: set[tuple[int, int, float]] = set()  # the row, output and value
         self._broke_off = True
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -152,6 +172,7 @@ class Sensor:
             "history": self.history,
             "bookmark": self.bookmark,
             "broke_off": self._broke_off,
+            "refused": sorted(self._refused),
             "gates": [vars(gate) for gate in self._gates],
         }
         latest = {"inputs": self._inputs, "ages": self._ages, "time": self._time}
@@ -169,6 +190,7 @@ class Sensor:
             sensor = cls(model, hold=header["hold"], history=header["history"])
             sensor.bookmark, sensor._broke_off = header["bookmark"], header["broke_off"]
             sensor._gates = [Gate(**header["gates"][k]) for k in range(model.n_outputs)]
+            sensor._refused = set(map(tuple, header["refused"]))
             sensor._inputs[:], sensor._ages[:] = arrays["inputs"], arrays["ages"]
             sensor._time = float(arrays["time"])
             sensor._history.restore(arrays)
@@ -185,11 +207,14 @@ class Sensor:
                 f"This row's time is {elapsed:g} after the last one's, and the sample time is "
                 f"{step or 'unknown'}. Give each row once, in order, and late values to `correct`."
             )
+        if step and elapsed > 0 and self._reading.get("weekdays"):
+            days = (np.array([self._time, time]) // _DAY).astype(int).astype("datetime64[D]")
+            elapsed = step * np.busday_count(*days)
         if not (step and elapsed > 1.5 * step):
             return
         skipped = round(elapsed / step) - 1
         ages = self._ages + skipped
-        if max(skipped, ages.max(initial=0)) > self.hold:
+        if skipped > self.hold or (ages > self._holds).any():
             self.restart()
         else:
             unmeasured = np.full((skipped, self.model.n_outputs), np.nan)
@@ -214,7 +239,7 @@ class Sensor:
         """Take the rows up to the first that needs a decision, or else that row alone."""
         history, measured = self._history, rows[:, 1 + self.model.n_inputs :]
         run = history.run(rows, history.state)
-        found = self._estimates(run)
+        found = Estimates.of(run, self.model)
         errors, plain = self._errors(found, measured)
         routine = (plain & ~self._impossible(measured)).all(axis=1) & ~found.diverged
         if len(rows) > 1 and not routine.all():
@@ -232,6 +257,16 @@ class Sensor:
             found.rejected[0] = self._judge(self.rows - 1, measured[0], errors[0], plain[0])
         return found
 
+    def _take_late(self, row: int, values: Array) -> np.ndarray:
+        """Returns which are rejected. A value that comes again is not judged again."""
+        taken = values == self._history.measured(row)
+        again = ~taken & [(row, k, v) in self._refused for k, v in enumerate(values.tolist())]
+        if np.isnan(values := np.where(taken | again, np.nan, values)).all():
+            return again
+        found = Estimates.of(self._history.run_through(row), self.model)
+        errors, plain = self._errors(found, values)
+        return again | self._judge(row, values, errors[-1], plain[-1])
+
     def _judge(self, row: int, values: Array, errors: Array, plain: np.ndarray) -> np.ndarray:
         """Feed what the gates believe of a past row's measurements. Returns which they reject."""
         rejected, changed = self._impossible(values), []
@@ -242,19 +277,12 @@ class Sensor:
                 if earlier >= self._history.first:
                     self._history.measured(earlier)[k] = value
                     changed.append(earlier)
+        self._refused |= {(row, int(k), float(values[k])) for k in np.flatnonzero(rejected)}
+        if len(self._refused) > 2 * values.size * (self.rows - self._history.first):
+            self._refused = {one for one in self._refused if one[0] >= self._history.first}
         if changed:
             self._history.run_again(min(changed))
         return rejected
-
-    def _estimates(self, run: Run) -> Estimates:
-        found = Estimates.blank(len(run.outputs), self.model.n_outputs)
-        good = slice(run.diverged)
-        found.values[good] = run.outputs.reshape(found.values.shape)[good]
-        if self.model.intervals is not None:
-            found.low[good] = run.low.reshape(found.values.shape)[good]
-            found.high[good] = run.high.reshape(found.values.shape)[good]
-        found.extrapolated[:], found.diverged[:] = run.extrapolated, np.isnan(found.values[:, 0])
-        return found
 
     def _errors(self, found: Estimates, measured: Array) -> tuple[Array, np.ndarray]:
         """The errors on the scale that the model learned on, and which are plainly harmless."""
@@ -278,6 +306,20 @@ class Sensor:
         if not (gaps <= (self.model.info.get("sample_time") or 1)).any():
             return None
         return self._history.first + int(np.nanargmin(gaps))
+
+    @property
+    def _reading(self) -> dict[str, Any]:
+        """How the model's log was read."""
+        return self.model.info.get("reading") or {}
+
+    @cached_property
+    def _holds(self) -> Array:
+        on_change = self._reading.get("hold", ())
+        columns = (
+            name if name in on_change else name.partition("=")[0]
+            for name in self.model.column_names[0]
+        )
+        return np.array([np.inf if name in on_change else self.hold for name in columns])
 
     @cached_property
     def _limits(self) -> tuple[Array, Array]:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 import processes
-from esn_core import Array, DivergenceWarning, Indices, Model, check_setting
+from esn_core import Array, DivergenceWarning, Estimates, Indices, Model, check_setting
 from studies._evaluation._cleaning import listed
+from studies._evaluation._later import usual_warmup
 from studies._evaluation._metrics import Errors, coverage, metrics
 
 MAX_STEPS = 10_000_000
-_DEFAULT_WARMUP = 100  # for a model that was not tuned, as ESN's washout
 _STRAY = 0.01  # of the rows: so few extrapolate in any new log, and need no note
 _SLACK = 0.05  # of an input's training range: noise alone takes new data a little beyond it
 
@@ -66,77 +66,108 @@ def predict_table(
         reading: What `read_for` gave.
         steps: Rows to forecast past the end of each batch.
     """
-    dataset, names = reading.dataset, model.column_names[1]
+    dataset = reading.dataset
     warmups = _warmups(model, dataset, warmup, steps, use_measured)
     followers = zip_longest(dataset.batches, dataset.batches[1:])
     ahead = [0 if b and b.resumed and b.name == a.name else steps for a, b in followers]
-    total = len(reading.index) + sum(ahead)
-    predicted, low, high, measured, held = np.full((5, total, len(names)), np.nan)
-    phase, labels, notes = np.full(total, "", dtype=object), [reading.index], []
-    places, extrapolated, end = [], np.zeros(total, dtype=bool), len(reading.index)
-
+    sheet = Sheet(model, reading, sum(ahead))
     for index, (batch, shown) in enumerate(zip(dataset.batches, warmups, strict=True)):
-        rows = np.concatenate([batch.rows, end + np.arange(ahead[index])])
-        end += ahead[index]
+        rows = np.concatenate([batch.rows, sheet.future(index, ahead[index])])
         inputs = np.zeros((len(rows), 0)) if steps else batch.inputs
         with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
             run = model.simulate(inputs, warmup=batch.outputs[: None if use_measured else shown])
-        good = slice(run.diverged)
-        predicted[rows[good]] = run.outputs.reshape(len(rows), -1)[good]
-        extrapolated[rows] = run.extrapolated
-        if model.intervals is not None:
-            low[rows[good]], high[rows[good]] = run.low[good], run.high[good]
+        sheet.fill(batch, rows, Estimates.of(run, model), shown)
         if run.diverged is not None:
-            notes.append(
+            sheet.notes.append(
                 f"The run diverged at row {rows[run.diverged] + 1}, so its predictions from there "
                 "on are left empty and are not scored."
             )
-        phase[rows], phase[rows[:shown]] = "free", "warmup"
-        measured[batch.rows[shown:]] = batch.outputs[shown:]
-        if use_measured:
-            held[batch.rows] = pd.DataFrame(batch.outputs).ffill().shift().to_numpy()
-        if ahead[index]:
-            step = model.info.get("sample_time")
-            labels.append(processes.continue_time(reading, steps, batch=index, sample_time=step))
-        places.append((batch.name, batch.rows))
+    return sheet.prediction(use_measured=use_measured)
 
-    measured[np.isnan(predicted)] = np.nan
-    summary = PredictionSummary(
-        rows=total,
-        warmup=max(warmups),
-        horizon=int(max(np.add(list(map(len, dataset.batches)), ahead) - warmups)),
-        extrapolated=int(extrapolated.sum()),
-        use_measured=use_measured,
-    )
-    if not np.isnan(measured).all():
+
+class Sheet:
+    """Collects predictions by their row in the table, and then by their row past its end."""
+
+    def __init__(self, model: Model, reading: processes.Reading, ahead: int) -> None:
+        self.model, self.reading, self.notes = model, reading, list[str]()
+        total = len(reading.index) + ahead
+        self.found = Estimates.blank(total, model.n_outputs)
+        self._measured, self._held = np.full((2, total, model.n_outputs), np.nan)
+        self._phase, self._labels = np.full(total, "", dtype=object), [reading.index]
+        self._places: list[tuple[str, Indices]] = []
+        self._end, self._warmup, self._horizon = len(reading.index), 0, 0
+
+    def future(self, batch: int, steps: int) -> Indices:
+        """The rows for that many steps past the end of a batch."""
+        if steps:
+            step = self.model.info.get("sample_time")
+            label = processes.continue_time(self.reading, steps, batch=batch, sample_time=step)
+            self._labels.append(label)
+        self._end += steps
+        return np.arange(self._end - steps, self._end)
+
+    def fill(self, batch: processes.Batch, rows: Indices, found: Estimates, shown: int) -> None:
+        """Take the estimates for a batch's rows and any after it. `shown` were its warm-up."""
+        for whole, part in zip(self.found, found, strict=True):
+            whole[rows] = part
+        believed = np.where(found.rejected[: len(batch)], np.nan, batch.outputs)
+        self._phase[rows], self._phase[rows[:shown]] = "free", "warmup"
+        self._measured[batch.rows[shown:]] = believed[shown:]
+        self._held[batch.rows] = pd.DataFrame(believed).ffill().shift().to_numpy()
+        self._places.append((batch.name, batch.rows))
+        self._warmup = max(self._warmup, shown)
+        self._horizon = max(self._horizon, len(rows) - shown)
+
+    def prediction(self, *, use_measured: bool, only_filled: bool = False) -> Prediction:
+        model, found, names = self.model, self.found, self.model.column_names[1]
+        columns = {}
+        for output, name in enumerate(names):
+            columns[name] = found.values[:, output]
+            if model.intervals is not None:
+                columns[f"{name}_low"] = found.low[:, output]
+                columns[f"{name}_high"] = found.high[:, output]
+        frame = pd.concat(self._labels, ignore_index=True).reindex(range(len(self._phase)))
+        marks = {"phase": self._phase, "extrapolated": found.extrapolated.astype(int)}
+        _check_names([*frame.columns, *marks], names, model.intervals is not None)
+        frame = pd.concat([frame, pd.DataFrame(columns | marks)], axis=1)
+        frame = frame[self._phase != ""] if only_filled else frame
+        beyond = _range_notes(model, self.reading.dataset, found.extrapolated, self._phase != "")
+        summary = self._summary(len(frame), use_measured)
+        return Prediction(frame, summary, _trust_notes(model) + beyond + self.notes)
+
+    def _summary(self, rows: int, use_measured: bool) -> PredictionSummary:
+        (predicted, low, high), names = self.found[:3], self.model.column_names[1]
+        measured = np.where(np.isnan(predicted), np.nan, self._measured)
+        summary = PredictionSummary(
+            rows=rows,
+            warmup=self._warmup,
+            horizon=self._horizon,
+            extrapolated=int(self.found.extrapolated.sum()),
+            use_measured=use_measured,
+        )
+        if np.isnan(measured).all():
+            return summary
         errors = metrics(names, predicted, measured)
-        if model.intervals is not None:
+        if self.model.intervals is not None:
             errors = replace(errors, coverage=coverage(names, low, high, measured))
-        batches = _per_batch(names, places, predicted, measured)
+        batches = _per_batch(names, self._places, predicted, measured)
         summary = replace(summary, errors=errors, batches=batches)
         if use_measured:
-            known = np.where(np.isnan(held), np.nan, measured)
-            summary = replace(summary, last_measurement=metrics(names, held, known))
+            known = np.where(np.isnan(self._held), np.nan, measured)
+            summary = replace(summary, last_measurement=metrics(names, self._held, known))
+        return summary
 
-    columns = {}
-    for output, name in enumerate(names):
-        columns[name] = predicted[:, output]
-        if model.intervals is not None:
-            columns |= {f"{name}_low": low[:, output], f"{name}_high": high[:, output]}
-    frame = pd.concat(labels, ignore_index=True).reindex(range(total))
-    marks = {"phase": phase, "extrapolated": extrapolated.astype(int)}
-    _check_names([*frame.columns, *marks], names, model.intervals is not None)
-    frame = pd.concat([frame, pd.DataFrame(columns | marks)], axis=1)
-    beyond = _range_notes(model, dataset, np.flatnonzero(extrapolated))
-    return Prediction(frame, summary, _trust_notes(model) + beyond + notes)
+
+def check_steps(model: Model, dataset: processes.Dataset, steps: int) -> None:
+    check_setting("--steps", steps, (0, MAX_STEPS // len(dataset.batches)))
+    if steps and model.n_inputs:
+        raise ValueError("--steps is for a model without inputs; add rows of inputs to the file.")
 
 
 def _warmups(
     model: Model, dataset: processes.Dataset, warmup: int | None, steps: int, use_measured: bool
 ) -> list[int]:
-    check_setting("--steps", steps, (0, MAX_STEPS // len(dataset.batches)))
-    if steps and model.n_inputs:
-        raise ValueError("--steps is for a model without inputs; add rows of inputs to the file.")
+    check_steps(model, dataset, steps)
     unmeasured = np.all([np.isnan(batch.outputs).all(axis=0) for batch in dataset.batches], axis=0)
     if unmeasured.all() and (warmup or use_measured or not model.n_inputs):
         raise ValueError(
@@ -150,9 +181,9 @@ def _warmups(
         return [min(warmup, len(batch)) for batch in dataset.batches]
     if steps:
         return [len(batch) for batch in dataset.batches]
-    stored = 0 if unmeasured.all() else model.info.get("warmup", _DEFAULT_WARMUP)
-    at_start = min(stored, 1) if model.info.get("batch_process") else stored
-    return [min(stored if b.resumed else at_start, (len(b) + 1) // 2) for b in dataset.batches]
+    if unmeasured.all():
+        return [0] * len(dataset.batches)
+    return [min(usual_warmup(model, resumed=b.resumed), (len(b) + 1) // 2) for b in dataset.batches]
 
 
 def _per_batch(
@@ -174,12 +205,14 @@ def _check_names(taken: list[str], outputs: tuple[str, ...], intervals: bool) ->
         raise ValueError(f"Two columns of the predictions would be {clash!r}; rename it and refit.")
 
 
-def _range_notes(model: Model, dataset: processes.Dataset, extrapolated: Indices) -> list[str]:
+def _range_notes(
+    model: Model, dataset: processes.Dataset, outside: np.ndarray, filled: np.ndarray
+) -> list[str]:
     """Where the model extrapolates, and which inputs leave their range there."""
     inputs = np.concatenate([batch.inputs for batch in dataset.batches])
     rows = np.concatenate([batch.rows for batch in dataset.batches])
-    notes = []
-    if len(extrapolated) > _STRAY * len(rows):
+    inputs, rows, notes = inputs[filled[rows]], rows[filled[rows]], []
+    if len(extrapolated := np.flatnonzero(outside)) > _STRAY * len(rows):
         notes.append(
             f"The model extrapolates in {len(extrapolated)} of the rows ({listed(extrapolated)}): "
             "it has not seen such inputs and outputs together."
@@ -188,10 +221,10 @@ def _range_notes(model: Model, dataset: processes.Dataset, extrapolated: Indices
         inputs.T, dataset.inputs, model.scaling.low, model.scaling.high, strict=False
     ):
         slack = _SLACK * (high - low)
-        if len(outside := rows[(values < low - slack) | (values > high + slack)]):
+        if len(beyond := rows[(values < low - slack) | (values > high + slack)]):
             notes.append(
                 f"Input {name!r} leaves its training range ({low:.4g} to {high:.4g}) in "
-                f"{listed(outside)}. It spans {values.min():.4g} to {values.max():.4g}."
+                f"{listed(beyond)}. It spans {values.min():.4g} to {values.max():.4g}."
             )
     return notes
 

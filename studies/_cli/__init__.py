@@ -18,6 +18,8 @@ COMMANDS = (
     "fit",
     "predict",
     "describe",
+    "validate",
+    "update",
     "export",
     "run",
     "compare",
@@ -59,7 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status: 2 for bad input, 130 if interrupted."""
+    """Run a command, and return its status: 1 if a model fails, 2 for bad input, 130 if stopped."""
     if arguments is None:  # so this process is the command's own
         arguments = sys.argv[1:]
         gc.set_threshold(*gc.get_threshold()[:2], _RARELY)
@@ -73,14 +75,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     options.command = public_command(arguments)
     try:
-        options.execute(options)
+        status = options.execute(options)
     except KeyboardInterrupt as interruption:
         print(str(interruption) or "Interrupted; the same command carries on.", file=sys.stderr)
         return 130
     except (ValueError, OSError, ImportError, MemoryError) as error:
         print(f"Error: {_explain(error)}", file=sys.stderr)
         return 2
-    return 0
+    return status or 0
 
 
 def _explain(error: Exception) -> str:

@@ -24,6 +24,7 @@ def add_options(parser: ArgumentParser) -> None:
     )
     add("--steps", type=int, default=0, metavar="N", help="rows to forecast past the end of FILE")
     add("--use-measured", action="store_true", help="feed each measurement back after its row")
+    add("--state", metavar="FILE", help="carry on from this file, skip its rows, and save to it")
     _options.add_reading(parser)
     _options.add_json(parser)
 
@@ -31,20 +32,22 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     from studies._api._prediction import predict_table
     from studies._api._reading import read_for
+    from studies._api._schedule import open_sensor, predict_new_rows
     from studies._results._json import to_json
 
     _options.check_out(options, [options.model, *options.files])
     model = esn_core.load(options.model)
     reading = read_for(model, options.files, **_options.reading(options))
-    prediction = predict_table(
-        model,
-        reading,
-        warmup=options.warmup,
-        steps=options.steps,
-        use_measured=options.use_measured,
-    )
+    how = {name: getattr(options, name) for name in ("warmup", "steps", "use_measured")}
+    sensor = None if options.state is None else open_sensor(model, options.state, options.out)
+    if sensor is None:
+        prediction = predict_table(model, reading, **how)
+    else:
+        prediction = predict_new_rows(sensor, reading, **how)
     if options.out is not None:
         processes.write_table(prediction.frame, options.out)
+    if sensor is not None:  # last, so that a job which fails does the same rows again
+        sensor.save(options.state)
     summary, notes = prediction.summary, [*reading.notes, *prediction.notes]
     print_notes(notes)
     if options.json:

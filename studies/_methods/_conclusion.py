@@ -87,6 +87,7 @@ def _described(model: Model, task: Task, summary: Summary) -> Model:
     if task.kind is Kind.SERIES:
         warmup = max(warmup, min(max(map(len, dataset.batches)) // 4, _LONGEST_WARMUP))
     info = to_json(summary.headline) | {
+        "bias": {name: one.bias for name, one in (summary.evidence or {}).items()},
         "warmup": warmup,
         "batch_column": dataset.batch_column,
         "time_column": dataset.time_column,

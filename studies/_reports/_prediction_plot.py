@@ -1,6 +1,7 @@
 """The unseen free runs against time. The dashboard uses this too, so it loads no plotly."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ _POINTS = 80_000  # in one figure, which keeps a page small and quick
 _MEASURED = "#a9aeb6"  # wide and pale, so that it shows under a prediction that matches it
 _MOST_MARKED_BATCHES = 12
 _SHORTEST_SEPARATE_RUN = 5
+
+
+class Columns(NamedTuple):
+    """What the predictions' columns are called. `baselines` gives each one's label."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    units: Mapping[str, str]
+    time_column: str | None
+    baselines: Mapping[str, str]
 
 
 def with_unit(name: str, units: Mapping[str, str]) -> str:
@@ -28,21 +39,30 @@ def prediction_plot(
     title: str = "",
     brief: bool = False,
 ) -> Plot:
+    """A result's unseen runs."""
+    labels = {name: baseline_label(summary, name) for name in summary.baselines}
+    columns = Columns(summary.inputs, summary.outputs, summary.units, summary.time_column, labels)
+    usual = f"Unseen data, in free run with a horizon of {summary.horizon:,} rows"
+    title = title or ("Unseen free run" if brief else usual)
+    return runs_plot(columns, predictions, title, brief=brief)
+
+
+def runs_plot(
+    columns: Columns, predictions: Mapping[str, np.ndarray], title: str, *, brief: bool = False
+) -> Plot:
     """Each output with its errors, then the inputs; if `brief`, only the first two outputs."""
     rows = separate_runs(predictions)
     shown = {name: values[rows] for name, values in predictions.items()}
-    outputs = [with_unit(name, summary.units) for name in summary.outputs]
-    inputs = [f"input: {with_unit(name, summary.units)}" for name in summary.inputs]
+    outputs = [with_unit(name, columns.units) for name in columns.outputs]
+    inputs = [f"input: {with_unit(name, columns.units)}" for name in columns.inputs]
     if brief:
         panels = outputs = outputs[:2]
-        title = title or "Unseen free run"
         heights, points = [260 // len(outputs)] * len(outputs), 400
     else:
         panels = [p for name in outputs for p in (name, f"error in {name}: predicted − measured")]
         panels, heights = panels + inputs, [230, 100] * len(outputs) + [80] * len(inputs)
         points = min(4000, _POINTS // (10 * len(outputs) + len(inputs)))
-    x, x_name = _time_axis(summary, shown)
-    title = title or f"Unseen data, in free run with a horizon of {summary.horizon:,} rows"
+    x, x_name = time_axis(columns, shown)
     plot = Plot(title, panels, x_name, heights=heights, points=points)
     pieces = _pieces(shown)
     for output in range(len(outputs)):
@@ -50,8 +70,8 @@ def prediction_plot(
         _draw_output(plot, panel, x, {k: v[:, output] for k, v in _columns(shown).items()}, pieces)
         if not brief:
             _draw_error(plot, panel + 1, x, shown, output, pieces)
-            for index, name in enumerate(summary.baselines):
-                label, y = baseline_label(summary, name), shown[name][:, output]
+            for index, (name, label) in enumerate(columns.baselines.items()):
+                y = shown[name][:, output]
                 plot.line(panel, label, x, y, colour(index + 2), pieces=pieces, hidden=True)
         _mark_batches(plot, panel, x, shown["batch"])
     for column in range(0 if brief else len(inputs)):
@@ -82,12 +102,12 @@ def _pieces(shown: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.unique(shown["batch"], return_inverse=True)[1]
 
 
-def _time_axis(summary: Summary, shown: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str]:
+def time_axis(columns: Columns, shown: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str]:
     """Time if it only advances, else the row in the table, else a count over the batches."""
     time, row = shown.get("time"), shown["row"]
     one_batch = len(np.unique(shown["batch"])) == 1
     if time is not None and (time[1:] > time[:-1]).all() and (one_batch or _is_compact(time)):
-        return time, with_unit(summary.time_column or "time", summary.units)
+        return time, with_unit(columns.time_column or "time", columns.units)
     if one_batch and (row[1:] > row[:-1]).all():
         return row, "row"
     return np.arange(1, len(row) + 1), "unseen rows, one batch after another"

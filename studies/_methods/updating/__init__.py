@@ -1,0 +1,1 @@
+"""Adapting a saved model to later rows, without its log and without a search."""

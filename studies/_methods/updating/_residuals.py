@@ -1,0 +1,91 @@
+"""The errors that an update lowers, and how its candidates are compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from esn_core import Array, Indices, Model, independent_count, mse
+from studies._evaluation._later import LaterRuns, settles, stated_rmse
+from studies._evaluation._runs import gather, predict
+
+N_FOLDS = 4
+_FLOOR = 0.7  # of the stated error. Gains below it count for little: they may be the log's chance
+_TINY = 1e-9  # in standard deviations of an output
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Errors have shape (ways, rows, outputs), are scaled, and are NaN where they are not fitted.
+
+    The first way is the primed run. The second, for a plant that settles, is a run that sees no
+    measurement: a warm-up corrects an offset, and so would hide it from the fit.
+
+    Attributes:
+        end: How many of the predicted rows are fitted.
+    """
+
+    later: LaterRuns
+    end: int
+
+    def of(self, model: Model) -> Array:
+        """The errors are infinite if a run diverged."""
+        outputs = self.outputs(model, self.later.tables)
+        if outputs is None:
+            return np.where(self.known, np.inf, np.nan)
+        return (model.scaling.warp(outputs) - self._measured) / self._spread
+
+    def outputs(self, model: Model, tables: list[Array]) -> Array | None:
+        later = self.later
+        if (primed := predict(model, tables, later.runs)) is None:
+            return None
+        if not settles(later.model):
+            return primed[None, : self.end]
+        if (unprimed := predict(model, tables, later.unprimed)) is None:
+            return None
+        return np.array([primed, unprimed[self._after_warmup]])[:, : self.end]
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        ways = 2 if settles(self.later.model) else 1
+        return np.tile(~np.isnan(self._measured), (ways, 1, 1))
+
+    @cached_property
+    def folds(self) -> Indices:
+        """Each row's block of time."""
+        return np.arange(self.end) * N_FOLDS // self.end
+
+    def weights(self, errors: Array) -> Array:
+        """Factors that give each way and output a unit variance for each independent error."""
+        worth = np.array([[independent_count(column) for column in way.T] for way in errors])
+        weights = np.sqrt(worth / np.maximum(np.nansum(errors**2, axis=1), _TINY**2))
+        return self.known * weights[:, None]
+
+    def score(self, errors: Array) -> float:
+        """The sum over the outputs of the log of their RMSE, so that 0.1 less is a tenth less."""
+        squares = np.nansum(errors**2, axis=1) / np.maximum(self.known.sum(axis=1), 1)
+        return float(np.log(squares + (_FLOOR * self.stated) ** 2).sum() / (2 * len(errors)))
+
+    @cached_property
+    def stated(self) -> Array:
+        """The old model's stated error, scaled as these are."""
+        model, scaling = self.later.model, self.later.model.scaling
+        typical = np.sqrt(mse(np.zeros(model.n_outputs), self.later.measured))
+        knee = scaling.knee[model.n_inputs :]
+        slope = np.where(knee > 0, np.hypot(knee, typical), 1.0)  # of the warp's inverse
+        return np.fmax(stated_rmse(model) / slope / self._spread, _TINY)
+
+    @cached_property
+    def _measured(self) -> Array:
+        return self.later.model.scaling.warp(self.later.measured[: self.end])
+
+    @property
+    def _spread(self) -> Array:
+        return self.later.model.scaling.spread[self.later.model.n_inputs :]
+
+    @cached_property
+    def _after_warmup(self) -> np.ndarray:
+        later, marks = self.later, [np.zeros(len(table), bool) for table in self.later.tables]
+        for run in later.runs:
+            marks[run.table][run.starts[0] :] = True
+        return gather(marks, later.unprimed)
