@@ -1,12 +1,16 @@
 """Models of every kind, made without a search."""
 
+import tempfile
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
+from scipy import signal
+import studies
 from core.test_kernels import plant, train
 
-from esn_core import UNBOUNDED, FormMember, GeneralForm, Model, Settings
+from esn_core import UNBOUNDED, FormMember, GeneralForm, Model, Record, Settings, Training, TrainingSet
 
 
 def dense(seed, n_in=2, n_out=2, n=4, units=5, limit=50.0, memory=0.25):
@@ -56,3 +60,26 @@ def models():
         "series": Model.of(dense(7, n_in=0, memory=0.7), alone),
         "diverging": Model((dense(5), early, late), np.full((3, 2), 1 / 3), scaling),
     }
+
+
+def log(seed, rows=600, gain=1.0, offset=0.0, span=(-1, 1), pole=0.8, bend=0.0):
+    """A curved actuator and a lag, sampled each minute. The changes may differ by row."""
+    rng = np.random.default_rng(seed)
+    u = np.repeat(rng.uniform(*span, rows), rng.integers(3, 15, rows))[:rows]
+    level = signal.lfilter([1 - pole], [1, -pole], np.tanh(1.5 * u) + bend * u**2)
+    times = pd.date_range("2024-01-01", periods=rows, freq="min")
+    level = 5 + gain * level + offset + rng.normal(0, 0.01, rows)
+    return pd.DataFrame({"time": times, "flow": u, "level": level})
+
+
+@cache
+def tuned():
+    """A model of `log` that has a reservoir, a trained network, and all that a study records."""
+    with tempfile.TemporaryDirectory() as folder:
+        table, where = log(0, 1200), {"storage": f"{folder}/a.db", "progress": False}
+        model = studies.tune(table, inputs="flow", outputs="level", trials=12, workers=1, **where).model
+    rows = table[["flow", "level"]].to_numpy()
+    data = TrainingSet([Record(rows, np.zeros(len(rows), int))], 1, model.scaling)
+    settings = Settings(n_units=60, ridge=1e-4, feedback_scale=0.0, tracking=0.05, settle=50)
+    members = (*model.members, Training(settings, data).member())
+    return replace(model, members=members, shares=np.r_[0.7 * model.shares, [[0.3]]])

@@ -161,3 +161,23 @@ def test_bad_rows_and_files_are_refused(model):
     for name in ("model.esn", "short.npz", "cut"):
         with pytest.raises(ValueError, match="is not a sensor's state"):
             Sensor.load(name, model)
+
+
+def test_a_rejected_value_that_is_offered_again_is_no_lasting_change(model):
+    sensor = Sensor(model)
+    feed(sensor, np.r_[TABLE[:50], np.c_[TABLE[50:53, :2], np.full((3, 2), np.nan)]])
+    offers = [sensor.correct({"level": 4.0}, rows_ago=ago) for ago in (2, 1, 2, 1, 2)]
+    assert offers == [("level",)] * 5
+
+
+def test_it_reads_a_row_as_the_models_log_was_read(model):
+    reading = {"modes": {"grade": ["A", "B"]}, "hold": ["grade"], "weekdays": True}
+    info = {"reading": reading, "sample_time": 86400.0}
+    sensor = Sensor(replace(model, inputs=("feed", "grade=B"), info=info))
+    rows = [{"feed": 0.5, "grade": "b"}, *[{"feed": 0.5}] * 9]
+    days = pd.bdate_range("2024-03-01", periods=10)
+    found = column([sensor.step(row, time=day) for row, day in zip(rows, days, strict=True)])
+    np.testing.assert_allclose(found, model.predict(np.tile([0.5, 1], (10, 1))), atol=1e-12)
+    assert sensor.rows == 10
+    with pytest.raises(ValueError, match="knows A, B"):
+        sensor.step({"feed": 0.5, "grade": "C"})

@@ -67,7 +67,10 @@ def fit_knobs(residuals: Residuals, knobs: Knobs) -> tuple[Knobs, Array]:
     The choice is made on the errors' tangent, and made again from where the fit ends.
     """
     old, chosen = knobs.old, None
-    possible = np.r_[np.tile(old.scaling.varies, 2), has_form(old) and bool(old.n_inputs)]
+    acting = np.ones(old.n_inputs + old.n_outputs, bool)
+    if has_form(old):
+        acting[: old.n_inputs] = old.reads
+    possible = np.r_[acting, acting, has_form(old)]
     for _ in range(_ROUNDS):
         tangent = _Tangent(residuals, knobs, possible)
         before, chosen = chosen, tangent.choose()
