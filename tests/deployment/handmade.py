@@ -6,11 +6,20 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy import signal
-import studies
 from core.test_kernels import plant, train
+from scipy import signal
 
-from esn_core import UNBOUNDED, FormMember, GeneralForm, Model, Record, Settings, Training, TrainingSet
+import studies
+from esn_core import (
+    UNBOUNDED,
+    FormMember,
+    GeneralForm,
+    Model,
+    Record,
+    Settings,
+    Training,
+    TrainingSet,
+)
 
 
 def dense(seed, n_in=2, n_out=2, n=4, units=5, limit=50.0, memory=0.25):
@@ -77,7 +86,9 @@ def tuned():
     """A model of `log` that has a reservoir, a trained network, and all that a study records."""
     with tempfile.TemporaryDirectory() as folder:
         table, where = log(0, 1200), {"storage": f"{folder}/a.db", "progress": False}
-        model = studies.tune(table, inputs="flow", outputs="level", trials=12, workers=1, **where).model
+        model = studies.tune(
+            table, inputs="flow", outputs="level", trials=12, workers=1, **where
+        ).model
     rows = table[["flow", "level"]].to_numpy()
     data = TrainingSet([Record(rows, np.zeros(len(rows), int))], 1, model.scaling)
     settings = Settings(n_units=60, ridge=1e-4, feedback_scale=0.0, tracking=0.05, settle=50)

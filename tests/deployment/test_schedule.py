@@ -69,7 +69,7 @@ def test_a_long_pause_and_a_new_batch_start_a_new_run():
 
 def test_a_series_is_forecast_from_its_latest_row():
     replace(models()["series"], outputs=("flow", "level")).save("m.esn")
-    table = TABLE.assign(level=TABLE["level"] - 5) [["time", "flow", "level"]]
+    table = TABLE.assign(level=TABLE["level"] - 5)[["time", "flow", "level"]]
     table[["flow", "level"]] *= 0.01
     found, expected = job([table[:200], table], "--steps", "4"), predict(table, "--steps", "4")
     pd.testing.assert_frame_equal(found.drop(range(200, 204)).reset_index(drop=True), expected)

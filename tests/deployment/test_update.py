@@ -99,7 +99,9 @@ def test_a_change_that_is_over_by_the_last_rows_keeps_the_old_model():
 
 
 def test_more_noise_widens_the_intervals_and_loses_the_trust():
-    noisy = [log(seed, offset=np.random.default_rng(9 - seed).normal(0, 0.1, 600)) for seed in (1, 2)]
+    noisy = [
+        log(seed, offset=np.random.default_rng(9 - seed).normal(0, 0.1, 600)) for seed in (1, 2)
+    ]
     new = studies.update(tuned(), noisy[0]).model
     summary = studies.validate(new, noisy[1]).summary
     assert summary["errors"]["coverage"]["level"] == pytest.approx(0.9, abs=0.05)

@@ -43,7 +43,9 @@ def test_the_figures_are_those_of_plain_runs():
 
 @pytest.mark.parametrize("onset", [0, 300, 540])
 def test_it_says_when_the_plant_changed(onset):
-    found = studies.validate(tuned(), log(1, offset=0.15 * (onset <= ROWS), gain=1 + 0.2 * (not onset)))
+    found = studies.validate(
+        tuned(), log(1, offset=0.15 * (onset <= ROWS), gain=1 + 0.2 * (not onset))
+    )
     finding = found.summary["outputs"]["level"]
     assert (finding["holds"], finding["cause"]) == (False, "changed plant")
     assert ("from the start" in repr(found)) == (onset == 0)
