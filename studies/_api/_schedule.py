@@ -43,10 +43,7 @@ def open_sensor(model: Model, path: str, out: str | None) -> Sensor:
     if out is not None and os.path.realpath(out) == os.path.realpath(path):
         raise ValueError("--state and --out are the same file; change one.")
     sensor = Sensor.load(path, model) if os.path.exists(path) else Sensor(model)
-    try:
-        processes.check_destination(path)
-    except ValueError as error:
-        raise ValueError(str(error).replace("--out", "--state")) from None
+    processes.check_destination(path)
     if sensor.rows and set(sensor.bookmark) != set(vars(_Place())):
         raise ValueError(f"{path} was not saved by `esn predict`; name another file.")
     return sensor
@@ -116,7 +113,7 @@ def _times(model: Model, reading: processes.Reading, place: _Place) -> list[Arra
         )
     if len(times) == len(batches):
         epoch, second = np.datetime64(0, "s"), np.timedelta64(1, "s")
-        return [(t - epoch) / second if t.dtype.kind == "M" else t.astype(float) for t in times]
+        return [np.array((t - epoch) / second if t.dtype.kind == "M" else t, float) for t in times]
     table = np.full((len(reading.index), model.n_inputs + model.n_outputs), np.nan)
     for batch in batches:
         table[batch.rows] = np.hstack([batch.inputs, batch.outputs])
@@ -133,8 +130,8 @@ def _overlap(table: Array, place: _Place) -> int:
     def agree(new: Array, old: Array) -> np.ndarray:
         return ((new == old) | np.isnan(old)).all(axis=1)  # a measurement may have come since
 
-    ends = np.flatnonzero(agree(table[: place.length], tail[-1:])) + 1 if len(tail) else ()
-    for end in reversed(ends):
+    ends = (np.flatnonzero(agree(table, tail[-1:])) + 1).tolist() if len(tail) else []
+    for end in sorted(ends, key=lambda end: (end != place.length, -end)):
         old = tail[-end:]
         telling = end == place.length or (np.fmax.reduce(old) > np.fmin.reduce(old)).any()
         if telling and agree(table[end - len(old) : end], old).all():

@@ -151,7 +151,9 @@ def refitted(
     ratios = np.abs(measured - predicted) / np.where(half > 0, half, np.nan)
     known = (column[~np.isnan(column)] for column in ratios.T)
     factor = np.array([max(np.quantile(one, COVERAGE), 1) if len(one) else 1 for one in known])
-    wider = {name: getattr(intervals, name) * factor for name in ("widths", "drift")}
+    wider = {
+        name: getattr(intervals, name) * factor for name in ("widths", "drift", "disagreement")
+    }
     intervals = replace(intervals, **wider, bounds=_bounds(refit))
     return replace(refit, intervals=intervals, envelope=_envelope(refit, records))
 

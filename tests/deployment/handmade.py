@@ -87,7 +87,7 @@ def tuned():
     with tempfile.TemporaryDirectory() as folder:
         table, where = log(0, 1200), {"storage": f"{folder}/a.db", "progress": False}
         model = studies.tune(
-            table, inputs="flow", outputs="level", trials=12, workers=1, **where
+            table, inputs="flow", outputs="level", time="time", trials=12, workers=1, **where
         ).model
     rows = table[["flow", "level"]].to_numpy()
     data = TrainingSet([Record(rows, np.zeros(len(rows), int))], 1, model.scaling)

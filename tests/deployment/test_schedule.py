@@ -52,7 +52,10 @@ def test_a_value_that_appears_later_is_taken_and_a_false_one_only_judged_once(ca
 
 def test_a_false_last_value_is_not_believed(capsys):
     false, blank = TABLE.copy(), TABLE.copy()
-    false.loc[199, "level"], blank.loc[199, "level"] = 3.0, np.nan
+    false.loc[199, "level"], blank.loc[199, "level"] = (
+        5 - 0.8 * np.sign(TABLE["level"][199] - 5),
+        np.nan,
+    )
     found = job([false[:200], false[200:]], "--use-measured")
     assert "Did not believe 'level' in row 200" in capsys.readouterr().err
     pd.testing.assert_frame_equal(found, predict(blank, "--use-measured"), rtol=1e-12)
@@ -82,7 +85,7 @@ def test_a_refused_job_changes_nothing(capsys):
         (TABLE[["flow"]], "state", "saved from a table with a time column"),
         (TABLE, "m.esn", "not a sensor's state"),
         (TABLE, "out.csv", "the same file"),
-        (TABLE, "nowhere/state", "change --state"),
+        (TABLE, "nowhere/state", "does not exist"),
     ]:
         assert len(predict(table, "--state", state, status=2)) == 100
         assert message in capsys.readouterr().err

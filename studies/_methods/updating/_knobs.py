@@ -66,7 +66,7 @@ def fit_knobs(residuals: Residuals, knobs: Knobs) -> tuple[Knobs, Array]:
 
     The choice is made on the errors' tangent, and made again from where the fit ends.
     """
-    old, chosen = knobs.old, None
+    old, chosen = knobs.old, knobs.values != 0
     acting = np.ones(old.n_inputs + old.n_outputs, bool)
     if has_form(old):
         acting[: old.n_inputs] = old.reads
@@ -79,7 +79,7 @@ def fit_knobs(residuals: Residuals, knobs: Knobs) -> tuple[Knobs, Array]:
         if not np.isfinite(residuals.score(residuals.of(fitted.model))):
             return knobs, tangent.errors
         knobs = fitted
-        if not chosen.any() or np.array_equal(before, chosen):  # type: ignore[arg-type]
+        if not chosen.any() or np.array_equal(before, chosen):
             break
     return knobs, held_out
 
@@ -148,7 +148,7 @@ class _Tangent:
         """Add or drop a knob while that pays, from none and from the outputs' own."""
         count, old = self.slopes.shape[-1], self.residuals.later.model
         of_outputs = np.r_[np.tile(np.arange(count // 2) >= old.n_inputs, 2), False]
-        useful = self.slopes.any(axis=(0, 1, 2))
+        useful = np.abs(self.slopes).sum(axis=(0, 1, 2)) > 0
         ends = []
         for chosen in (np.zeros(count, bool), of_outputs & useful, useful & (count < _FEW)):
             while True:

@@ -81,7 +81,7 @@ class _Features:
         scales = (spread > _CONSTANT) / np.maximum(spread, _CONSTANT)
         standard = (both - mean) * scales
         axes = np.linalg.eigh(standard.T @ standard).eigenvectors[:, -_DIRECTIONS:]
-        axes *= scales[:, None] / np.sqrt(max(np.count_nonzero(scales), 1))
+        axes *= scales[:, None] / np.sqrt(max(int(np.count_nonzero(scales)), 1))
         axes[one] = -mean @ axes
         self.basis = np.c_[np.arange(len(axes)) == one, axes]
         self.new, far = new @ self.basis, made_up[outside] @ self.basis
@@ -102,10 +102,11 @@ class _Features:
             return np.pad(table, [(0, 0), (0, missing)], constant_values=np.nan)
 
         new = residuals.outputs(traced, list(map(padded, residuals.later.tables)))
-        far, outside = np.zeros((1, 0, traced.n_outputs)), np.zeros(0, bool)
+        far: Array | None = np.zeros((1, 0, traced.n_outputs))
+        outside = np.zeros(0, bool)
         if made_up is not None:
             inputs, outside = made_up
-            far = traced.free_runs(padded(inputs), np.zeros(1, int), len(inputs))  # type: ignore[assignment]
+            far = traced.free_runs(padded(inputs), np.zeros(1, int), len(inputs))
         if new is None or far is None:
             return None
         first, one = model.n_outputs, member.form.n_states + model.n_inputs
