@@ -20,7 +20,6 @@ from studies._evaluation._diagnostics import input_notes, loop_notes
 from studies._evaluation._provenance import repeated
 from studies._evaluation._task import Plan, Task
 from studies._methods._experiment import Experiment
-from studies._methods.evolution._tables import tuned_then_evolved
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -102,8 +101,7 @@ class TableSource:
 
     def experiment(self) -> Experiment:
         name = Path(self.paths[0]).stem if self.paths else "table"
-        protocols = {"tuned": tuned_then_evolved}
-        return Experiment(name[:60], "A user's table", lambda seed: self.task, protocols)
+        return Experiment(name[:60], "A user's table", lambda seed: self.task)
 
     def _cleaned(self, dataset: "processes.Dataset", *, transients: bool) -> Cleaned:
         if self.keep_outliers:

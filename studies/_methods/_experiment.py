@@ -13,8 +13,8 @@ from ._choices import Choices
 from ._conclusion import conclude
 from ._method import Method
 from ._setup import Setup
-from ._tuned import Tuning
 from ._workers import warm_workers
+from .evolution._stage import tuned_then_evolved
 
 # Declares a study. A protocol in stages runs the earlier ones on the runner, and returns the last.
 Protocol = Callable[[Runner, "Experiment", Choices], Method]
@@ -22,7 +22,7 @@ _TASK_FORM = "lambda seed: studies.split(data, inputs=..., outputs=...)"
 
 
 def tuned_protocol(runner: Runner, experiment: "Experiment", choices: Choices) -> Method:
-    return Tuning.of(experiment.setup(choices.seed), choices).method(runner)
+    return tuned_then_evolved(runner, experiment.setup(choices.seed), choices)
 
 
 @dataclass(frozen=True)

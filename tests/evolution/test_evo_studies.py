@@ -11,7 +11,7 @@ import esn_core
 import processes
 import studies
 from studies._cli import main
-from studies._methods.evolution import _tables
+from studies._methods.evolution import _stage
 from studies._methods.reservoirs._objective import ReadoutCandidate
 from studies._papers.evoesn import _page as _evoesn
 from studies._papers.evoesn._forecasts import ERROR600, NRMSE84, ONE_RUN, VALID_TIME
@@ -140,8 +140,8 @@ def test_a_tables_evolved_reservoir_is_kept_if_better_on_selection():
 @pytest.mark.parametrize("claimed", [2.0, -99.0])
 def test_a_tables_tuned_model_stays_if_the_evolved_one_is_no_better(monkeypatch, claimed):
     useless = esn_core.Settings(n_units=12, input_scale=0.0)
-    monkeypatch.setattr(_tables, "held_out_score", lambda data, params: claimed)
-    monkeypatch.setattr(_tables, "candidate", lambda base, params: ReadoutCandidate(useless))
+    monkeypatch.setattr(_stage, "held_out_score", lambda data, params: claimed)
+    monkeypatch.setattr(_stage, "candidate", lambda base, params: ReadoutCandidate(useless))
     plain, evolved = tune().summary, tune(coefficients=5).summary
     assert not evolved["evolution"]["kept"]
     assert evolved["unseen"] == plain["unseen"]

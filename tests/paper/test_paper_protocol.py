@@ -175,3 +175,10 @@ def test_the_fitness_can_be_put_on_the_selection_rows(runner):
         assert all(trial.value == trial.metrics[SELECTION] for trial in trials) is same
     with pytest.raises(ValueError, match="no fitness 'unseen'; choose train or selection"):
         compared(fitness="unseen")
+
+
+@pytest.mark.parametrize("name", ["conic-tank", "evo-lorenz"])
+@pytest.mark.parametrize("option", [{"family": "trained"}, {"max_weights": 100}])
+def test_options_for_an_average_are_refused(runner, name, option):
+    with pytest.raises(ValueError, match="one echo state network; omit"):
+        declared(runner, name, **option)

@@ -40,6 +40,13 @@ def test_it_runs_compares_and_reports_on_its_own_splits(runner, tmp_path):
     assert found.standing("ga", "level").published == 0.1
 
 
+def test_its_reservoir_can_be_evolved(runner):
+    experiment = studies.Experiment("mine", "A tank", lambda seed: split(log()))
+    choices = studies.Choices(trials=4, coefficients=5, family="reservoir")
+    result = studies.run(experiment, choices=choices, runner=runner)
+    assert result.summary["evolution"]["coefficients"] == 5
+
+
 @pytest.mark.parametrize("sampler", ["ga", "tpe"])
 def test_the_other_samplers_begin_where_cmaes_does(runner, sampler):
     experiment = studies.Experiment("mine", "A tank", lambda seed: split(log()))

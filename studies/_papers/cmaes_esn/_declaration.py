@@ -9,7 +9,7 @@ from studies._methods._experiment import Experiment, Protocol, Published, tuned_
 from studies._methods._method import Method
 from studies._methods.baselines._fitting import Design
 from studies._methods.baselines._neural import Point, neural_study, with_long_training
-from studies._papers._fitness import take_fitness
+from studies._papers._choices import take_fitness
 from studies._search._runner import Runner
 
 from ._case_study import CaseStudy
@@ -51,8 +51,8 @@ def _neural(
     _, choices = take_fitness(choices, READINGS)  # it is chosen on the selection rows anyway
     if choices.set or choices.range or choices.coefficients:
         raise ValueError(
-            f"The paper's {kind} takes no --set, --range or --coefficients; "
-            "leave it out of --methods."
+            f"The paper's {kind} takes no `set=...`, `range=...` or `coefficients=...`; "
+            "leave it out of `methods=...`."
         )
     lags = (case.lstm_lags if kind == "lstm" else 1) * case.feedback
     design = Design(kind, choices.seed, tuned=False, separate=not case.feedback)

@@ -13,7 +13,7 @@ from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._space import Space
-from studies._papers._fitness import FITNESS, take_fitness
+from studies._papers._choices import FITNESS, check_one_reservoir, take_fitness
 from studies._results._summary import Details
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
@@ -50,8 +50,11 @@ def searched(case: CaseStudy, runner: Runner, experiment: Experiment, choices: C
     if name not in _SEARCHES:
         raise ValueError(f"The paper has no sampler {name}; choose from {', '.join(_SEARCHES)}.")
     if choices.coefficients is not None:
-        raise ValueError("This paper evolves no weights; omit --coefficients, or --protocol paper.")
+        raise ValueError(
+            "This paper evolves no weights; omit `coefficients=...`, or `protocol='paper'`."
+        )
     sampler, population, budget = _SEARCHES[name]
+    check_one_reservoir(choices)
     fitness, choices = take_fitness(choices, READINGS)
     if name == "random":  # drawn networks are chosen on the selection rows under either reading
         fitness = "selection"
@@ -114,7 +117,9 @@ def _single(
     point: Mapping[str, float],
 ) -> Method:
     if choices.range:
-        raise ValueError(f"{name} searches nothing; omit --range, or leave it out of --methods.")
+        raise ValueError(
+            f"{name} searches nothing; omit `range=...`, or leave it out of `methods=...`."
+        )
     given = replace(choices, sampler="random", set={**point, **choices.set})
     method = searched(case, runner, experiment, given)
     search = replace(method.search, name=f"{method.search.name}-{name}", trials=1)

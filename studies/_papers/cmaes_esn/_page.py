@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from studies._methods._choices import Choices
 from studies._methods._experiment import declared_in
 from studies._methods._sweep import sweep
-from studies._papers._fitness import FITNESS
+from studies._papers._choices import FITNESS
 from studies._papers._step import Step, compare_and_explain
 from studies._reports._figures import convergence, histogram, parameter_means, scores
 from studies._reports._section import Section

@@ -16,7 +16,7 @@ from studies._methods._setup import Setup
 from studies._methods._space import Space
 from studies._methods.evolution._objective import scalars
 from studies._methods.evolution._settings import NOT_KEPT, PAPER_GA, TUNED_GA
-from studies._papers._fitness import FITNESS, take_fitness
+from studies._papers._choices import FITNESS, check_one_reservoir, take_fitness
 from studies._results._summary import Details, Evolution
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
@@ -46,6 +46,7 @@ def declare(
     choices: Choices,
 ) -> Method:
     """Call a public method of `Studies`. Only under `paper` can the fitness be chosen."""
+    check_one_reservoir(choices)
     if protocol != "paper":
         return step(Studies(series, protocol), runner, experiment, choices)
     fitness, choices = take_fitness(choices, list(_READINGS))
@@ -132,7 +133,7 @@ class Studies:
             space = Space({}, {**space.fixed, **earlier.ranked[0].params})
         elif space.ranges and "genes" not in options:
             raise ValueError(
-                f"{name} searches nothing; omit --range, or leave it out of --methods."
+                f"{name} searches nothing; omit `range=...`, or leave it out of `methods=...`."
             )
         if name == "refined":
             refinements = space.fixed["refinements"] or REFINEMENTS
@@ -190,7 +191,7 @@ def _check_length(genes: int, space: Space) -> None:
     if genes > (size := units * min(links, units)):
         raise ValueError(
             f"{genes} coefficients are more than the reservoir's {size} links; "
-            "lower --coefficients, or raise n_units."
+            "lower `coefficients=...`, or raise n_units."
         )
 
 

@@ -1,10 +1,10 @@
-"""Evolving the reservoir of a user's model, after its parameters are tuned."""
+"""Evolving the reservoir of a model, after its parameters are tuned."""
 
 from dataclasses import replace
 
 from studies._methods._choices import Choices
-from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
+from studies._methods._setup import Setup
 from studies._methods._tuned import Tuning
 from studies._results._summary import Evolution
 from studies._search._outcome import Outcome
@@ -16,9 +16,9 @@ from ._settings import NOT_KEPT, TUNED_GA
 _TRIALS, _OFFERED = 300, 3
 
 
-def tuned_then_evolved(runner: Runner, experiment: Experiment, choices: Choices) -> Method:
+def tuned_then_evolved(runner: Runner, setup: Setup, choices: Choices) -> Method:
     """The `tuned` protocol, followed by the GA on its best network if `coefficients` is given."""
-    studies = Tuning.of(experiment.setup(choices.seed), choices)
+    studies = Tuning.of(setup, choices)
     first = studies.method(runner)
     if choices.coefficients is None or "reservoir" not in studies.families:
         return first
