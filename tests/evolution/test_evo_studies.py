@@ -125,7 +125,7 @@ def tune(**options):
     log = processes.to_frame(processes.simulate("conic-tank", samples=500, seed=1))
     log["level"] += np.random.default_rng(0).normal(0, 1e-3, 500)
     fixed = {"n_units": 12} | options.pop("set", {})
-    options |= {"trials": 40, "workers": 1, "progress": False, "set": fixed}
+    options |= {"trials": 40, "workers": 1, "progress": False, "set": fixed, "family": "reservoir"}
     return studies.tune(log, inputs="inflow", outputs="level", **options)
 
 

@@ -55,7 +55,7 @@ def tuned_then_evolved(runner: Runner, setup: Setup, choices: Choices) -> Method
             ours, theirs = mixed.details.selection_score, fitted.details.selection_score
             if kept := ours is not None and theirs is not None and ours < theirs:
                 fitted = mixed
-        notes = [*fitted.notes, *[NOT_KEPT] * (not kept)]
+        notes = [*fitted.notes] if kept else [*fitted.notes, NOT_KEPT]
         if genes != choices.coefficients:
             notes.append(f"The best network has {links} links, so as many coefficients evolved.")
         details = replace(fitted.details, evolution=Evolution(coefficients=genes, kept=kept))
