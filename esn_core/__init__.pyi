@@ -6,7 +6,11 @@ from ._corrections import probe as probe
 from ._corrections import rescaled as rescaled
 from ._corrections import with_readout as with_readout
 from ._dynamics._description import Description as Description
+from ._dynamics._frequency import frequency_response as frequency_response
 from ._dynamics._log import log_facts as log_facts
+from ._dynamics._log import sample_time as sample_time
+from ._dynamics._log import time_unit as time_unit
+from ._dynamics._log import typical_point as typical_point
 from ._dynamics._reduction import LinearModel as LinearModel
 from ._dynamics._saving import save_linear as save_linear
 from ._encoding import encoded_reservoir as encoded_reservoir

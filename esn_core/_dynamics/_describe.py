@@ -46,14 +46,14 @@ class _Describer:
         self.steady = Steady(model, np.vstack(points), _STILL)
         systems = self.steady.systems(0) if self.steady.exists[0] else []
         self.shares = [shares for shares, _ in systems]
-        self.members = [Steps.of(system, self.steady.integrates) for _, system in systems]
+        self.members = [Steps.of(system, self.model.integrates) for _, system in systems]
 
     def description(self) -> Description:
         info, steady = self.model.info, self.steady
         return Description(
             at=dict(zip(self.inputs, self.point.tolist(), strict=True)),
             steady_state=dict(zip(self.outputs, _listed(steady.outputs[0]), strict=True)),
-            integrating=[self.outputs[k] for k in np.flatnonzero(steady.integrates)],
+            integrating=[self.outputs[k] for k in np.flatnonzero(self.model.integrates)],
             units=dict(info.get("units", {})),
             sample_time=self.sample_time,
             time_unit=time_unit(self.model),
@@ -91,7 +91,7 @@ class _Describer:
         scale = self.steady.output_scales[0, output] / self.model.scaling.spread[column]
         size, integrates = (
             float(steps.final[output, column] * scale),
-            self.steady.integrates[output],
+            self.model.integrates[output],
         )
         numbers = {"slope": size / self.sample_time} if integrates else {"gain": size}
         # An integrator's effect adds up, so it is weighed against its strongest input's.
@@ -105,7 +105,7 @@ class _Describer:
     @cached_property
     def _at_rest(self) -> Array:
         steady = self.steady
-        return np.where(steady.integrates, steady.rates / self.sample_time, steady.levels)
+        return np.where(self.model.integrates, steady.rates / self.sample_time, steady.levels)
 
     def _curve(self, output: int, column: int) -> Curve:
         rows = self.curves.get(column, slice(0))
@@ -164,6 +164,8 @@ class _Describer:
         )
         for output in np.flatnonzero(held):
             yield f"{self.outputs[output]!r} saturates here, so small steps may not move it."
+        if unread := [repr(self.inputs[k]) for k in self.curves if not model.reads[k]]:
+            yield f"The model does not read {', '.join(unread)}, as its fit found no effect."
         if "operating_point" not in model.info:
             point = "the operating point is the inputs' centre, and " if self.typical else ""
             yield (

@@ -76,8 +76,9 @@ class Description:
         return asdict(self)
 
     @property
-    def time_label(self) -> str:
-        return self.time_unit or "time units"
+    def per_time(self) -> str:
+        """The time unit, as it reads after "per"."""
+        return "row" if self.time_unit == "rows" else self.time_unit or "time unit"
 
     @property
     def doubts(self) -> list[str]:
@@ -98,10 +99,16 @@ class Description:
             return f"{self.quantity(output, level)} at rest"
         return f"{output} {'integrates' if output in self.integrating else 'does not settle'}"
 
+    @property
+    def key(self) -> str:
+        """How to read the tables."""
+        return _KEY
+
     def table(self, output: str) -> list[list[str]]:
         """The cells of an output's table, below a row of headings."""
         size = "slope" if output in self.integrating else "gain"
-        times = [f"{name} ({self.time_label})" for name in ("time constant", "dead time")]
+        unit = f" ({self.time_unit})" if self.time_unit else ""
+        times = [name + unit for name in ("time constant", "dead time")]
         rows = [["input", size, "unit", *times, "overshoot", f"{size} along the range", "doubts"]]
         marks = self._marks
         for name, one in self.responses[output].items():
@@ -126,8 +133,8 @@ class Description:
         above, below = self.units.get(output), self.units.get(name)
         unit = f"{above or 'unit'} per {below or 'unit'}" if above or below else ""
         if output in self.integrating:
-            unit += f" per {self.time_label.removesuffix('s') or 's'}"
-        return unit.strip()
+            unit = f"{unit or 'unit per unit'} per {self.per_time}"
+        return unit
 
     def __str__(self) -> str:
         lines = ["At " + ", ".join(self.quantity(*pair) for pair in self.at.items())]
@@ -136,10 +143,10 @@ class Description:
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["", self.heading(output)]
             lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*lines, "", KEY, *self.doubts, *self.notes])
+        return "\n".join([*lines, "", _KEY, *self.doubts, *self.notes])
 
 
-KEY = (
+_KEY = (
     "In brackets: the lowest and highest among the members, if they differ. Along the range: "
     "at low, middle and high values of the input."
 )

@@ -15,7 +15,7 @@ from .._mixture import Mixture
 from .._types import Array
 from ._arguments import as_point, need_inputs
 from ._log import sample_time
-from ._steady import Steady
+from ._steady import at_rest
 from ._system import System
 
 TOLERANCE = 0.01  # of the largest value of each step response
@@ -56,10 +56,8 @@ def linearize(model: Mixture, inputs: Any) -> LinearModel:
 def linearize_at_rest(model: Mixture, point: Array) -> tuple[LinearModel, Array]:
     """The linear model at an operating point, and the outputs that it deviates from."""
     need_inputs(model, "linearise")
-    steady = Steady(model, point[None])
-    if not steady.exists[0]:
-        raise ValueError(f"{steady.lack(0)} Choose another operating point.")
-    small = _reduced(steady.systems(0), steady.integrates)
+    steady = at_rest(model, point)
+    small = _reduced(steady.systems(0), model.integrates)
     into, out = model.scaling.spread[: model.n_inputs], steady.output_scales[0][:, None]
     matrices = small.A, small.B / into, out * small.C, out * small.D / into
     return LinearModel(*matrices, sample_time(model)), steady.levels[0]

@@ -70,20 +70,14 @@ class Steady:
         return ~np.isnan(self.shares[0, :, 0])
 
     @cached_property
-    def integrates(self) -> np.ndarray:
-        """Per output, whether any member that has a share in it integrates."""
-        members = np.array([member.integrates for member in self.model.members])
-        return (members * self.model.shares).sum(axis=0) > 0
-
-    @cached_property
     def levels(self) -> Array:
         """The outputs. An integrating one stands at the centre of the log."""
         scaled = self._average([rest.outputs for rest in self.members])
-        return self.model.scaling.restore(scaled * ~self.integrates)
+        return self.model.scaling.restore(scaled * ~self.model.integrates)
 
     @property
     def outputs(self) -> Array:
-        return np.where(self.integrates, np.nan, self.levels)
+        return np.where(self.model.integrates, np.nan, self.levels)
 
     @property
     def rates(self) -> Array:
@@ -123,11 +117,18 @@ class Steady:
         return (self.shares * np.nan_to_num(values)).sum(axis=0)
 
 
+def at_rest(model: Mixture, point: Array) -> Steady:
+    """The model at rest at one point. Raises ValueError if it does not come to rest."""
+    if not (steady := Steady(model, point[None])).exists[0]:
+        raise ValueError(f"{steady.lack(0)} Choose another operating point.")
+    return steady
+
+
 def steady_state(model: Mixture, inputs: Any) -> Array:
     """See `Model.steady_state`."""
     points, single = as_points(model, inputs)
     steady, sentences = Steady(model, points), []
-    for name in np.array(model.column_names[1])[steady.integrates].tolist():
+    for name in np.array(model.column_names[1])[model.integrates].tolist():
         sentences.append(f"The output {name!r} integrates, so it has no steady state.")
     if lacking := np.flatnonzero(~steady.exists).tolist():
         sentences.append(steady.lack(lacking[0]))

@@ -75,8 +75,10 @@ class Result:
     def figures(self) -> "dict[str, Figure]":
         """The report's plotly figures, where they apply.
 
-        Their names are "prediction", "close-up", "horizon", "residuals", "steps: OUTPUT",
-        "history", "parameters", "importances" and "diverged".
+        Their names are "prediction", "errors", "inputs", "close-up", "horizon", "residuals",
+        "size", "steps: OUTPUT", "steady: OUTPUT", "frequency: OUTPUT", "history", "parameters",
+        "importances" and "diverged". The last four of a second family begin with its name, as in
+        "trained history".
         """
         from studies._reports._study import result_figures
 
@@ -84,11 +86,12 @@ class Result:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML file that `esn report` does."""
+        from studies._reports._facts import title
         from studies._reports._page import write_page
         from studies._reports._study import result_sections
 
         check_destination(path, database=self.storage.database.path)
-        write_page(path, self.stored.summary.study, result_sections(self.stored))
+        write_page(path, title(self.stored.summary), result_sections(self.stored))
 
     def __repr__(self) -> str:
         summary = self.stored.summary

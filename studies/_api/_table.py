@@ -86,7 +86,7 @@ class TableSource:
         )
         task = Task(dataset, plan, test)
         _check_unseen(task)
-        return replace(task, notes=(*notes, *loop_notes(task)))
+        return replace(task, notes=(*notes, *loop_notes(task)), source=self._source)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -98,6 +98,15 @@ class TableSource:
         """The files that are read."""
         groups = [g if isinstance(g, list | tuple) else [g] for g in (self.data, self.test)]
         return [one for group in groups for one in group if isinstance(one, str | os.PathLike)]
+
+    @property
+    def _source(self) -> str | None:
+        """The first file as it was named, and with its folder at least."""
+        if not self.paths:
+            return None
+        first, *others = map(Path, self.paths)
+        first = first if first.parent.name else Path(first.resolve().parent.name, first.name)
+        return f"{first} and {len(others)} more" if others else str(first)
 
     def experiment(self) -> Experiment:
         name = Path(self.paths[0]).stem if self.paths else "table"

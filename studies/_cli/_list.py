@@ -23,12 +23,16 @@ def execute(options: Namespace) -> None:
         with suppress(OSError):  # a read-only database can still be listed
             storage.clear_leftovers()
         stored, comparisons = storage.studies(), studies.Comparison.names(storage)
+        sources = storage.sources()
     built_in = {
         "experiments": {name: one.description for name, one in experiments().items()},
         "processes": {name: one.description for name, one in processes.PROCESSES.items()},
     }
     if options.json:
-        listed = {"studies": [asdict(study) for study in stored], "comparisons": comparisons}
+        listed = {
+            "studies": [asdict(one) | {"data": sources.get(one.name)} for one in stored],
+            "comparisons": comparisons,
+        }
         print_json(built_in | listed)
         return
     print("For `esn run`:")
@@ -44,9 +48,10 @@ def execute(options: Namespace) -> None:
                 "done" if s.complete else "unfinished",
                 s.best,
                 s.metric,
+                sources.get(s.name),
             )
             for s in stored
         ]
-        print_table(("study", "trials", "state", "best", "score"), rows)
+        print_table(("study", "trials", "state", "best", "score", "data"), rows)
     if comparisons:
         print("\nComparisons:", *comparisons, sep="\n  ")

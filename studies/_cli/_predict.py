@@ -56,7 +56,9 @@ def execute(options: Namespace) -> None:
     kind = "Fed each measurement (not a free run)" if options.use_measured else "Free run"
     print(f"{kind}: {summary.horizon} rows, after a warm-up of {summary.warmup}.")
     if summary.errors:
-        held = {"last measurement": summary.last_measurement} if summary.last_measurement else {}
+        held = (
+            {"last measurement RMSE": summary.last_measurement} if summary.last_measurement else {}
+        )
         print_errors(summary.errors, model.info.get("units", {}), held)
         print_batches(summary.batches)
     if options.out is not None:

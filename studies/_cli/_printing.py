@@ -70,9 +70,9 @@ def print_reading(reading: "processes.Reading", file: TextIO) -> None:
 def print_errors(
     errors: "Errors", units: Mapping[str, str], others: Mapping[str, "Errors"]
 ) -> None:
-    """A row per output, with the RMSE of `others` beside its own."""
+    """A row per output, with the RMSE of `others`, by their headings, beside its own."""
     covered = errors.coverage
-    head = ["output", "unit", "RMSE", "MSE", *(f"{name} RMSE" for name in others), "points"]
+    head = ["output", "unit", "RMSE", "MSE", *others, "points"]
     rows = []
     for name in errors.rmse:
         row = [name, units.get(name), errors.rmse[name], errors.mse[name]]
@@ -91,7 +91,7 @@ def print_batches(batches: Mapping[str, "Errors"] | None) -> None:
 
 
 def print_result(summary: "Summary") -> None:
-    from studies._results._verdict import baseline_label
+    from studies._results._verdict import baseline_heading
 
     print(*summary.verdict, "", sep="\n")
     print(f"Study {summary.study}: {summary.trials} trials, {summary.seconds:.1f} s")
@@ -105,7 +105,7 @@ def print_result(summary: "Summary") -> None:
         print(f"{split.capitalize()}: {extent}")
     runs = f"{summary.runs} free runs" if summary.runs > 1 else "one free run"
     print(f"\nUnseen error, over {runs} with a horizon of {summary.horizon} rows:")
-    baselines = {baseline_label(summary, k): v for k, v in summary.baselines.items()}
+    baselines = {baseline_heading(summary, k): v for k, v in summary.baselines.items()}
     print_errors(summary.unseen, summary.units, baselines)
     print_batches(summary.batches)
     if selection := summary.selection:
@@ -118,4 +118,4 @@ def print_result(summary: "Summary") -> None:
         print_table(("score", "output", "selection", "unseen"), rows)
     if fed := summary.with_measurements:
         print("With each measurement fed back after its row (not a free run):")
-        print_errors(fed.model, summary.units, {"last measurement": fed.last_measurement})
+        print_errors(fed.model, summary.units, {"last measurement RMSE": fed.last_measurement})

@@ -59,6 +59,7 @@ class Task:
         test: Batches that are the unseen data, in place of a share of `dataset`.
         dead_time: Rows by which the warm-up is lengthened, so that delayed inputs are known.
         notes: What was done to the data, for the result to tell.
+        source: Where the data came from, likewise.
     """
 
     dataset: Dataset
@@ -66,6 +67,7 @@ class Task:
     test: tuple[Batch, ...] = ()
     dead_time: int = 0
     notes: tuple[str, ...] = ()
+    source: str | None = None
 
     def __post_init__(self) -> None:
         if self.plan.horizon is not None:

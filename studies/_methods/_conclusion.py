@@ -48,6 +48,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     summary = Summary(
         study=outcome.name,
         experiment=method.setup.name,
+        source=task.source,
         protocol=method.protocol,
         method=method.name,
         seed=method.search.seed,

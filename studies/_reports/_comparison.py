@@ -1,18 +1,22 @@
 """The sections of the report on a comparison."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
+from studies._methods._compare import SAMPLERS
 from studies._results._comparison import Comparison
 from studies._results._result import StoredResult, outcome_of
 from studies._search.storage._storage import Storage
 
 from . import _facts
 from ._figures import convergence, prediction
-from ._plot import INK, Plot, colour, plain
+from ._grid import plain
+from ._plot import INK, Plot, colour
 from ._section import Section
 from ._study import origin_section
 
@@ -27,9 +31,7 @@ def comparison_sections(comparison: Comparison, storage: Storage) -> list[Sectio
     }
     text = [*comparison.verdict, *comparison.notes]
     sections = [Section("Verdict", text, tables, [errors_by_method(comparison)])]
-    if figures := _searches(comparison, storage):
-        text = ["Lines are medians over the seeds, within their range, of the score searched on."]
-        sections.append(Section("Search", text, figures=figures))
+    sections += _searches(comparison, storage)
     sections += _typical_prediction(comparison, storage)
     studies = [
         {"method": method, "seed": one.seed, "study": one.study}
@@ -61,9 +63,8 @@ def errors_by_method(comparison: Comparison) -> Figure:
     """Each seed's unseen error, with the median and the published figure."""
     names = list(comparison.outputs)
     height = 40 + 26 * len(comparison.methods)
-    heights = [height] * math.ceil(len(names) / 2)
-    x = f"unseen {_metric(comparison)}"
-    plot = Plot("Unseen error by method", names, x, columns=2, heights=heights)
+    x = [f"unseen {_metric(comparison)}"] * len(names)
+    plot = Plot("Unseen error by method", names, x, heights=[height] * len(names))
     order = [standing.method for standing in comparison.standings(names[0])][::-1]
     for panel, output in enumerate(names):
         standings = [comparison.standing(method, output) for method in order]
@@ -83,12 +84,12 @@ def errors_by_method(comparison: Comparison) -> Figure:
                 plot.trace(panel, name, x=errors, y=methods, mode="markers", marker=marker)
         plot.log("x", panel, [error for points in marks.values() for _, error in points])
         categories = {"categoryarray": [plain(method) for method in order], "dtick": 1}
-        plot.axis("y", panel).update(categories, type="category", showticklabels=not panel % 2)
+        plot.axis("y", panel).update(categories, type="category")
         plot.axis("y", panel)["range"] = [-0.6, len(order) - 0.4]
     return plot.figure()
 
 
-def _searches(comparison: Comparison, storage: Storage) -> list[Figure]:
+def _searches(comparison: Comparison, storage: Storage) -> list[Section]:
     """Convergence, apart for each kind of score."""
     by_metric: dict[str, dict] = {}
     for method, runs in comparison.summaries.items():
@@ -96,10 +97,28 @@ def _searches(comparison: Comparison, storage: Storage) -> list[Figure]:
         outcomes = [outcome_of(storage, one) for one in stored]
         if outcomes:
             by_metric.setdefault(outcomes[0].metric, {})[method] = outcomes
-    return [
+    figures = [
         figure
         for studies in by_metric.values()
         for figure in (convergence(studies), convergence(studies, by="time"))
+    ]
+    text = ["Lines are medians over the seeds, within their range, of the score searched on."]
+    if comparison.protocol == "tuned":
+        records = {k: v[0].record for found in by_metric.values() for k, v in found.items()}
+        text += _head_starts(records)
+    return [Section("Search", text, figures=figures)] if figures else []
+
+
+def _head_starts(records: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Say which of the samplers began where the survey pointed, if only some did."""
+    samplers = {name: records[name]["sampler"] for name in SAMPLERS if name in records}
+    helped = [name for name, one in samplers.items() if one.get("starts") or one.get("first")]
+    if not 0 < len(helped) < len(samplers):
+        return []
+    others = ", ".join(name for name in samplers if name not in helped)
+    return [
+        f"Only {', '.join(helped)} started from the settings that a survey of linear models "
+        f"suggested. Part of any lead over {others} is that head start."
     ]
 
 

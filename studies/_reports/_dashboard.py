@@ -19,13 +19,14 @@ from studies._search._private import (
     DASHBOARD_NOTE_VERSION,
     DASHBOARD_PIECE,
 )
-from studies._search.storage._storage import Storage, StoredStudy
+from studies._search.storage._storage import SOURCE_ATTR, Storage, StoredStudy
 
 from . import _facts
-from ._prediction_plot import prediction_plot
+from ._grid import WIDTHS
+from ._prediction_plot import Columns, Runs
+from ._size_plot import size_plot
 
 HOST, PORT = "127.0.0.1", 8080
-_FIGURE = f"{DASHBOARD_FIGURE}prediction:"
 _OUR_NOTE = "esn:note:"  # our part of the note, to tell it from what a user has added
 _SYSTEM, _USER = (
     sa.table(f"study_{kind}_attributes", *map(sa.column, ("study_id", "key", "value_json")))
@@ -53,35 +54,41 @@ def explain_comparison(storage: Storage, comparison: Comparison) -> None:
 
 
 def explain(result: StoredResult) -> None:
-    """Give a study its note, its unseen errors and its figure, unless it has them.
+    """Give each of a result's studies its note, verdict and figures, unless it has them.
 
     What a user wrote is kept.
     """
+    summary = result.summary
+    for name in dict.fromkeys([summary.study, *(summary.studies or {}).values()]):
+        if study := result.storage.find(name):
+            _explain(result, study)
+
+
+def _explain(result: StoredResult, study: StoredStudy) -> None:
     storage, summary = result.storage, result.summary
-    if (study := storage.find(summary.study)) is None:
-        return
     ours = _note(summary, study)
     with storage.database.read() as connection:
         if _joined(_system_attrs(connection, study.id), _OUR_NOTE) == ours:
             return
-    figure = prediction_plot(summary, result.predictions, brief=True)
-    errors = {f"unseen RMSE of {k}"[:500]: v for k, v in summary.unseen.rmse.items()}
+    runs = Runs(Columns.of(summary), result.predictions)
+    plots = {"prediction": runs.brief("Unseen free run"), "size": size_plot(summary)}
+    figures = {f"{DASHBOARD_FIGURE}{k}:": v.to_json(WIDTHS[0]) for k, v in plots.items() if v}
+    facts: dict[str, Any] = {SOURCE_ATTR: summary.source} if summary.source else {}
+    for name, trusted in (summary.trusted or {}).items():
+        facts[f"{name} is"[:500]] = "trusted" if trusted else "not trusted"
+    facts |= {f"unseen RMSE of {k}"[:500]: v for k, v in summary.unseen.rmse.items()}
     with storage.database.write() as connection:
         old = _system_attrs(connection, study.id)
         note, earlier = _joined(old, DASHBOARD_NOTE), _joined(old, _OUR_NOTE)
         earlier = earlier or ours  # a renamed study has the note, but not our copy of it
         note = note.replace(earlier, ours, 1) if earlier in note else ours + note
         attrs: dict[str, Any] = {DASHBOARD_NOTE_VERSION: old.get(DASHBOARD_NOTE_VERSION, 0) + 1}
-        for prefix, text in {
-            DASHBOARD_NOTE: note,
-            _OUR_NOTE: ours,
-            _FIGURE: figure.to_json(),
-        }.items():
+        for prefix, text in {DASHBOARD_NOTE: note, _OUR_NOTE: ours, **figures}.items():
             attrs |= {key: "" for key in old if key.startswith(prefix)}
             starts = enumerate(range(0, len(text), DASHBOARD_PIECE))
             attrs |= {f"{prefix}{index}": text[at : at + DASHBOARD_PIECE] for index, at in starts}
         _set(connection, _SYSTEM, study.id, attrs)
-        _set(connection, _USER, study.id, errors)
+        _set(connection, _USER, study.id, facts)
 
 
 def _system_attrs(connection: sa.Connection, study_id: int) -> dict[str, Any]:
@@ -108,21 +115,22 @@ def _note(summary: Summary, study: StoredStudy) -> str:
     inputs = ", ".join(summary.inputs) or "the past alone"
     definition = {
         "model": f"{', '.join(summary.outputs)} from {inputs}",
+        **({"made of": summary.made_of} if summary.made_of else {}),
         **summary.splits,
         "method": summary.method,
         "score": f"{study.progress['metric']}; lower is better",
         "score if diverged": study.record["penalty"],
     }
+    rows = _facts.parameter_rows(study.record, summary.best_params, summary.inputs)
     parameters = {
-        row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})"
-        for row in _facts.parameter_rows(study.record, summary.best_params)
+        row["parameter"]: f"{_facts.cell(row['best']):10} ({row['searched']})" for row in rows
     }
     blocks = {
         "Result": [*summary.verdict, *summary.notes],
         _facts.scope(summary): _listed(_facts.error_rows(summary)),
         "Further unseen scores": _listed(_facts.further_rows(summary)),
         "Definition": _aligned(definition | _facts.origin(summary)),
-        "Best parameters": _aligned(parameters),
+        "Best parameters": _aligned(parameters) if study.given_name == summary.study else [],
     }
     return "".join(
         f"### {title}\n\n"

@@ -1,11 +1,12 @@
 """A result's numbers as plain rows, for reports and for the dashboard's note."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from studies._methods._parameters import WEIGHT
 from studies._results._summary import Headline, Summary
-from studies._results._verdict import baseline_label
+from studies._results._verdict import baseline_heading
 
 from ._prediction_plot import with_unit
 
@@ -39,9 +40,12 @@ def error_rows(summary: Headline) -> Rows:
     """For each output, the unseen error beside the baselines'."""
     unseen, rows = summary.unseen, []
     for name, rmse in unseen.rmse.items():
-        row: dict[str, Any] = {"output": with_unit(name, summary.units), "RMSE": rmse}
+        row: dict[str, Any] = {"output": with_unit(name, summary.units)}
+        if summary.trusted:
+            row["trusted"] = "yes" if summary.trusted[name] else "no"
+        row["RMSE"] = rmse
         for baseline, errors in summary.baselines.items():
-            row[f"{baseline_label(summary, baseline)} RMSE"] = errors.rmse[name]
+            row[baseline_heading(summary, baseline)] = errors.rmse[name]
         row |= {"MSE": unseen.mse[name], "NRMSE": unseen.nrmse[name]}
         row["measured points"] = unseen.points[name]
         if unseen.coverage and (covered := unseen.coverage[name]) is not None:
@@ -59,14 +63,27 @@ def further_rows(summary: Headline) -> Rows:
     ]
 
 
-def parameter_rows(record: Mapping[str, Any], best: Mapping[str, Any]) -> Rows:
+def parameter_label(name: str, inputs: Sequence[str]) -> str:
+    """A parameter's name, with that of the input that it belongs to.
+
+    >>> parameter_label("input_weight_2", ["fuel", "air"])
+    'input_weight_2 (air)'
+    """
+    labels = {f"{WEIGHT}{number}": one for number, one in enumerate(inputs, 1)}
+    return f"{name} ({labels[name]})" if name in labels else name
+
+
+def parameter_rows(
+    record: Mapping[str, Any], best: Mapping[str, Any], inputs: Sequence[str] = ()
+) -> Rows:
     """Each parameter's best value, and where it was searched."""
     searched = {name: _range(kind["attributes"]) for name, kind in record["space"]}
     if genes := record["genes"]:
         searched["chromosome"] = f"{genes} genes"
     scalars = {name: value for name, value in best.items() if isinstance(value, int | float | str)}
     return [
-        {"parameter": name, "best": scalars.get(name), "searched": searched.get(name, "fixed")}
+        {"parameter": parameter_label(name, inputs), "best": scalars.get(name)}
+        | {"searched": searched.get(name, "fixed")}
         for name in {**searched, **scalars}
     ]
 
@@ -77,11 +94,17 @@ def _range(attributes: Mapping[str, Any]) -> str:
     return f"{attributes['low']:g} to {attributes['high']:g}" + ", log" * attributes["log"]
 
 
+def title(summary: Summary) -> str:
+    """What tells a result from others at a glance, as files often share a name."""
+    return f"{summary.source}: {summary.study}" if summary.source else summary.study
+
+
 def origin(summary: Headline) -> dict[str, str]:
     """The command, the seed and the versions that give this result again."""
     found = {"study": summary.study, "seed": summary.seed, "trials": summary.trials}
     if isinstance(summary, Summary):
-        found = {"command": summary.command, "protocol": summary.protocol, **found}
+        how = {"command": summary.command, "protocol": summary.protocol}
+        found = {"data": summary.source or "", **how, **found}
     return origin_rows(found, summary.versions)
 
 

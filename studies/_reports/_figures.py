@@ -10,19 +10,20 @@ from plotly.graph_objects import Figure
 from studies._results._result import StoredResult
 from studies._search._outcome import Outcome
 
+from ._facts import parameter_label
 from ._plot import GREY, Plot, colour, spans_decades
-from ._prediction_plot import prediction_plot
+from ._prediction_plot import prediction_plots
 
 _CLOCKS = {"evaluation": "trials", "time": "seconds in evaluations, summed over workers"}
 _CURVE_POINTS = 400
 
 
 def prediction(result: StoredResult, *, title: str = "") -> Figure:
-    """Measured against predicted with its interval, the errors and the inputs, on one time axis.
+    """Measured against predicted with its interval; if they are few, the errors and inputs too.
 
     Of overlapping runs, only some that do not overlap are drawn.
     """
-    return prediction_plot(result.summary, result.predictions, title=title).figure()
+    return prediction_plots(result.summary, result.predictions, title=title)["prediction"].figure()
 
 
 def scores(outcome: Outcome) -> np.ndarray:
@@ -132,7 +133,9 @@ def parameters(outcome: Outcome) -> dict[str, np.ndarray]:
     return {name: values for name, values in found.items() if np.ptp(values)}
 
 
-def parameter_means(outcome: Outcome, *, title: str = "Parameter means by generation") -> Figure:
+def parameter_means(
+    outcome: Outcome, *, title: str = "Parameter means by generation", inputs: Sequence[str] = ()
+) -> Figure:
     """Each generation's mean score and parameters, within their range.
 
     What was searched on a logarithmic scale has its geometric mean.
@@ -140,7 +143,8 @@ def parameter_means(outcome: Outcome, *, title: str = "Parameter means by genera
     logarithmic = {name for name, kind in outcome.record["space"] if kind["attributes"].get("log")}
     columns = {outcome.metric: scores(outcome), **parameters(outcome)}
     starts = [members[0] for members in generations(outcome)]
-    plot = Plot(title, list(columns), "generation", columns=2 if len(columns) == 4 else 3)
+    headings = [parameter_label(name, inputs) for name in columns]
+    plot = Plot(title, headings, "generation", columns=2 if len(columns) == 4 else 3)
     x = np.arange(1, len(starts) + 1)
     for panel, (name, values) in enumerate(columns.items()):
         geometric = name in logarithmic or (not panel and spans_decades(values))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from html import escape
+from html import escape, unescape
 from importlib.resources import files
 from numbers import Real
 from string import Template
@@ -15,8 +15,6 @@ from esn_core import write_atomically
 
 from ._facts import cell
 from ._section import Section
-
-_DEFAULT_HEIGHT = 450  # plotly's
 
 
 def write_page(path: str | os.PathLike[str], title: str, sections: Sequence[Section]) -> None:
@@ -73,6 +71,7 @@ def _table(caption: str, frame: pd.DataFrame) -> str:
 def _figure(figure: Figure) -> str:
     content = figure.to_json(validate=False).replace("<", r"\u003c")  # so no name ends the script
     return (
-        f'<div class="figure" style="height: {figure.layout.height or _DEFAULT_HEIGHT}px"></div>'
-        f'<script type="application/json">{content}</script>'
+        f"<figure><figcaption>{escape(unescape(figure.layout.title.text))}</figcaption>"
+        f'<div class="figure" style="height: {figure.layout.height}px"></div>'
+        f'<script type="application/json">{content}</script></figure>'
     )

@@ -4,14 +4,17 @@ Every stored result gets a figure for the dashboard, and loading plotly's valida
 more than a short search.
 """
 
-import html
+import copy
 import json
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from ._grid import LEFT, RIGHT, WIDTHS, Grid, axis_id, plain, wrapped
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
 INK, GREY = "#222222", "#8a8f98"
-_TOP, _BOTTOM, _GAP, _AXIS_GAP, _COLUMN_GAP = 96, 52, 34, 78, 0.07
+_LONGEST_ENTRY = 240  # pixels of a legend's text on one line, which a phone can show
 _FEW_TICKS = 8
 _AXIS = {
     "gridcolor": "#ebedf0",
@@ -30,15 +33,6 @@ _AXIS = {
     "exponentformat": "e",
     "minexponent": 4,
 }
-
-
-def plain(text: object) -> str:
-    """Keep plotly from reading text as markup or as TeX.
-
-    >>> plain("<b>$x$")
-    '&lt;b&gt;&#36;x&#36;'
-    """
-    return html.escape(str(text), quote=False).replace("$", "&#36;")
 
 
 def colour(index: int) -> str:
@@ -95,8 +89,10 @@ class Plot:
         title: Stands above all panels.
         panels: Each panel's heading, which names its vertical axis.
         x: The name of the horizontal axes, or a name for each.
-        columns: Panels in a row. In one column, they share their horizontal axis.
-        heights: Of each row, in pixels.
+        columns: The most panels in a row; a narrow page shows fewer.
+        heights: Of each panel, in pixels.
+        linked: Whether the horizontal axes zoom together. By default, if `x` names them all and
+            they stand in one column.
         points: A longer line is thinned to about this many, keeping its peaks.
     """
 
@@ -108,40 +104,32 @@ class Plot:
         *,
         columns: int = 1,
         heights: Sequence[int] | None = None,
+        linked: bool | None = None,
         points: int = 4000,
     ) -> None:
         columns = min(columns, len(panels))
-        rows = math.ceil(len(panels) / columns)
-        heights = heights or [280 if rows == 1 else 160] * rows
-        gap = _GAP if columns == 1 else _AXIS_GAP if not isinstance(x, str) else _GAP + 22
-        total = sum(heights) + gap * (rows - 1)
-        self._points = points
-        self._named: set[str] = set()
+        heights = heights or [280 if len(panels) == columns else 160] * len(panels)
+        self._grid, self._points = Grid(panels, x, columns, heights), points
+        self._named: dict[str, str] = {}
         self._spans: dict[int, int] = {}
         self.data: list[dict[str, Any]] = []
-        self.layout = _layout(title, total)
-        for panel, heading in enumerate(panels):
-            row, column = divmod(panel, columns)
-            top = 1 - (sum(heights[:row]) + gap * row) / total
-            left = column * (1 + _COLUMN_GAP) / columns
-            right = min((column + 1) * (1 + _COLUMN_GAP) / columns - _COLUMN_GAP, 1)
-            self._add_axes(panel, [left, right], [max(top - heights[row] / total, 0), top])
-            self.label(panel, heading, x=0, xanchor="left", font={"size": 13})
-            lowest = panel + columns >= len(panels)
-            if lowest or not isinstance(x, str):
-                name = x if isinstance(x, str) else x[panel]
-                self.axis("x", panel)["title"] = {"text": plain(name), "standoff": 8}
-            if columns == 1 and not lowest:
-                self.axis("x", panel).update(matches=_id("x", rows - 1), showticklabels=False)
+        self.layout = _layout(title)
+        for panel in range(len(panels)):
+            self._add_panel(panel)
+            if panel and (columns == 1 and isinstance(x, str) if linked is None else linked):
+                self.axis("x", panel)["matches"] = "x"
 
-    def _add_axes(self, panel: int, across: list[float], up: list[float]) -> None:
-        for letter, other, domain in (("x", "y", across), ("y", "x", up)):
-            axis = _AXIS | {"domain": domain, "anchor": _id(other, panel)}
-            self.layout[_id(f"{letter}axis", panel)] = axis
+    def _add_panel(self, panel: int) -> None:
+        x, y = axis_id("x", panel), axis_id("y", panel)
+        self.layout[axis_id("xaxis", panel)] = _AXIS | {"anchor": y, "title": {"standoff": 8}}
+        self.layout[axis_id("yaxis", panel)] = _AXIS | {"anchor": x}
+        place = {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0, "y": 1, "showarrow": False}
+        look = {"xanchor": "left", "yanchor": "bottom", "align": "left", "font": {"size": 13}}
+        self.layout["annotations"].append(place | look)
 
     def axis(self, letter: str, panel: int) -> dict[str, Any]:
         """The settings of a panel's "x" or "y" axis, to be changed in place."""
-        return self.layout[_id(f"{letter}axis", panel)]
+        return self.layout[axis_id(f"{letter}axis", panel)]
 
     def log(self, letter: str, panel: int, values: ArrayLike) -> None:
         """Make an axis logarithmic, if that suits the values on it."""
@@ -153,10 +141,15 @@ class Plot:
 
     def trace(self, panel: int, name: str, **settings: Any) -> None:
         """Add any trace. Those of one name share an entry in the legend; nameless have none."""
-        axes = {"xaxis": _id("x", panel), "yaxis": _id("y", panel)}
-        legend = {"legendgroup": plain(name), "showlegend": bool(name) and name not in self._named}
-        self.data.append({"type": "scatter", "name": plain(name), **axes, **legend, **settings})
-        self._named.add(name)
+        axes = {"xaxis": axis_id("x", panel), "yaxis": axis_id("y", panel)}
+        entry = self._entry(name) | {"legendgroup": plain(name)}
+        self.data.append({"type": "scatter", **axes, **entry, **settings})
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        """What puts a name into the legend, the first time."""
+        if new := bool(name) and name not in self._named:
+            self._named[name] = wrapped(name, _LONGEST_ENTRY)
+        return {"name": self._named.get(name, ""), "showlegend": new}
 
     def line(
         self,
@@ -223,45 +216,48 @@ class Plot:
         at = {"x": _gapped(np.asarray(x)[around], gaps), "y": _gapped(y, gaps)}
         self.trace(panel, name, **at, **fill, mode="lines", line={"width": 0}, hoverinfo="skip")
 
-    def label(self, panel: int, text: str, **settings: Any) -> None:
-        """Write above a panel. `x` is a share of its width."""
-        place = {"xref": f"{_id('x', panel)} domain", "yref": f"{_id('y', panel)} domain", "y": 1}
-        fixed = {"text": plain(text), "showarrow": False, "yanchor": "bottom"}
-        self.layout["annotations"].append(place | fixed | settings)
-
     def rule(self, panel: int, name: str, letter: str, value: Any, color: str = GREY) -> None:
         """Draw a dashed line across a panel, at a value on its "x" or "y" axis."""
         other, [at] = "y" if letter == "x" else "x", _listed([value])
         self.layout["shapes"].append(
             {"type": "line", "line": {"color": color, "width": 1.5 if name else 1, "dash": "dash"}}
-            | {f"{letter}ref": _id(letter, panel), f"{letter}0": at, f"{letter}1": at}
-            | {f"{other}ref": f"{_id(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
-            | {"name": plain(name), "showlegend": bool(name) and name not in self._named}
+            | {f"{letter}ref": axis_id(letter, panel), f"{letter}0": at, f"{letter}1": at}
+            | {f"{other}ref": f"{axis_id(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
+            | self._entry(name)
         )
-        self._named.add(name)
 
-    def to_json(self) -> str:
-        content = {"data": self.data, "layout": self.layout}
+    def to_json(self, width: int) -> str:
+        """The figure for a place of this width, or wider."""
+        content = {"data": self.data, "layout": self._arranged(width)}
         return json.dumps(content, separators=(",", ":"), allow_nan=False)
 
     def figure(self) -> "Figure":
+        """Arranged for a notebook. A page shows its title itself, and arranges it by its meta."""
         from plotly.graph_objects import Figure
 
-        return Figure({"data": self.data, "layout": self.layout | {"template": {}}})
+        legend = list(self._named.values())
+        meta = [[width, self._grid.arranged(width, legend, titled=False)] for width in WIDTHS]
+        layout = self._arranged(WIDTHS[-1]) | {"template": {}, "meta": meta}
+        return Figure({"data": self.data, "layout": layout})
+
+    def _arranged(self, width: int) -> dict[str, Any]:
+        layout, legend = copy.deepcopy(self.layout), list(self._named.values())
+        for path, value in self._grid.arranged(width, legend, titled=True).items():
+            *parents, name = re.findall(r"\w+", path)
+            place: Any = layout
+            for key in parents:
+                place = place[int(key) if key.isdigit() else key]
+            place[name] = value
+        return layout
 
 
-def _id(stem: str, panel: int) -> str:
-    return f"{stem}{panel + 1}" if panel else stem
-
-
-def _layout(title: str, height: int) -> dict[str, Any]:
+def _layout(title: str) -> dict[str, Any]:
     corner = {"x": 0, "xref": "paper", "xanchor": "left"}
     return {
         "title": corner | {"text": plain(title), "y": 1, "yanchor": "top", "pad": {"t": 14}},
-        "legend": corner | {"y": 1 + 26 / height, "yanchor": "bottom", "orientation": "h"},
+        "legend": corner | {"yanchor": "bottom", "orientation": "h", "tracegroupgap": 0},
         "showlegend": True,
-        "height": height + _TOP + _BOTTOM,
-        "margin": {"t": _TOP, "b": _BOTTOM, "l": 64, "r": 24},
+        "margin": {"l": LEFT, "r": RIGHT},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",

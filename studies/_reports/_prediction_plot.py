@@ -1,18 +1,22 @@
 """The unseen free runs against time. The dashboard uses this too, so it loads no plotly."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from studies._results._summary import Summary
 from studies._results._verdict import baseline_label
 
-from ._plot import GREY, INK, Plot, colour, plain
+from ._grid import plain
+from ._plot import GREY, INK, Plot, colour
 
 _POINTS = 80_000  # in one figure, which keeps a page small and quick
 _MEASURED = "#a9aeb6"  # wide and pale, so that it shows under a prediction that matches it
 _MOST_MARKED_BATCHES = 12
+_LETTERS_ACROSS, _LINES_ACROSS = 32, 16  # of a batch's label, level or upright, on a phone's axis
+_MOST_STACKED = 6  # panels in one figure, which a screen then shows whole
 _SHORTEST_SEPARATE_RUN = 5
 
 
@@ -24,6 +28,13 @@ class Columns(NamedTuple):
     units: Mapping[str, str]
     time_column: str | None
     baselines: Mapping[str, str]
+    trusted: Mapping[str, bool] | None = None
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Columns":
+        labels = {name: baseline_label(summary, name) for name in summary.baselines}
+        names = summary.inputs, summary.outputs, summary.units, summary.time_column
+        return cls(*names, labels, summary.trusted)
 
 
 def with_unit(name: str, units: Mapping[str, str]) -> str:
@@ -32,51 +43,100 @@ def with_unit(name: str, units: Mapping[str, str]) -> str:
     return name if not unit or f"{unit})" in name or f"{unit}]" in name else f"{name} ({unit})"
 
 
-def prediction_plot(
-    summary: Summary,
-    predictions: Mapping[str, np.ndarray],
-    *,
-    title: str = "",
-    brief: bool = False,
-) -> Plot:
+def prediction_plots(
+    summary: Summary, predictions: Mapping[str, np.ndarray], *, title: str = ""
+) -> dict[str, Plot]:
     """A result's unseen runs."""
-    labels = {name: baseline_label(summary, name) for name in summary.baselines}
-    columns = Columns(summary.inputs, summary.outputs, summary.units, summary.time_column, labels)
-    usual = f"Unseen data, in free run with a horizon of {summary.horizon:,} rows"
-    title = title or ("Unseen free run" if brief else usual)
-    return runs_plot(columns, predictions, title, brief=brief)
+    title = title or f"Unseen data, in free run with a horizon of {summary.horizon:,} rows"
+    return Runs(Columns.of(summary), predictions).plots(title)
 
 
-def runs_plot(
-    columns: Columns, predictions: Mapping[str, np.ndarray], title: str, *, brief: bool = False
-) -> Plot:
-    """Each output with its errors, then the inputs; if `brief`, only the first two outputs."""
-    rows = separate_runs(predictions)
-    shown = {name: values[rows] for name, values in predictions.items()}
-    outputs = [with_unit(name, columns.units) for name in columns.outputs]
-    inputs = [f"input: {with_unit(name, columns.units)}" for name in columns.inputs]
-    if brief:
-        panels = outputs = outputs[:2]
-        heights, points = [260 // len(outputs)] * len(outputs), 400
-    else:
-        panels = [p for name in outputs for p in (name, f"error in {name}: predicted − measured")]
-        panels, heights = panels + inputs, [230, 100] * len(outputs) + [80] * len(inputs)
-        points = min(4000, _POINTS // (10 * len(outputs) + len(inputs)))
-    x, x_name = time_axis(columns, shown)
-    plot = Plot(title, panels, x_name, heights=heights, points=points)
-    pieces = _pieces(shown)
-    for output in range(len(outputs)):
-        panel = output if brief else 2 * output
-        _draw_output(plot, panel, x, {k: v[:, output] for k, v in _columns(shown).items()}, pieces)
-        if not brief:
-            _draw_error(plot, panel + 1, x, shown, output, pieces)
-            for index, (name, label) in enumerate(columns.baselines.items()):
-                y = shown[name][:, output]
-                plot.line(panel, label, x, y, colour(index + 2), pieces=pieces, hidden=True)
-        _mark_batches(plot, panel, x, shown["batch"])
-    for column in range(0 if brief else len(inputs)):
-        plot.line(2 * len(outputs) + column, "", x, shown["inputs"][:, column], GREY, pieces=pieces)
-    return plot
+class _Panel(NamedTuple):
+    kind: Literal["output", "brief output", "error", "input"]
+    column: int
+
+
+class Runs:
+    """The runs that do not overlap, on one time axis.
+
+    Args:
+        fails_from: By output, a row to mark as that from which the model no longer holds.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        predictions: Mapping[str, np.ndarray],
+        fails_from: Mapping[str, int] | None = None,
+    ) -> None:
+        rows = separate_runs(predictions)
+        self._columns, self._fails_from = columns, fails_from or {}
+        self._shown = {name: values[rows] for name, values in predictions.items()}
+
+    def plots(self, title: str) -> dict[str, Plot]:
+        """Each output with its errors, then the inputs. Too many for one figure become three."""
+        count, n_inputs = len(self._columns.outputs), len(self._columns.inputs)
+        outputs = [_Panel("output", column) for column in range(count)]
+        errors = [_Panel("error", column) for column in range(count)]
+        inputs = [_Panel("input", column) for column in range(n_inputs)]
+        if len(np.unique(self._shown["run"])) > len(np.unique(self._shown["batch"])):
+            shape = "stretch" if inputs else "wedge"
+            title += f". Each {shape} is a new forecast, from the measurements before it"
+        draw = partial(self._plot, points=min(4000, _POINTS // (10 * count + n_inputs)))
+        if 2 * count + n_inputs <= _MOST_STACKED:
+            paired = [panel for pair in zip(outputs, errors, strict=True) for panel in pair]
+            return {"prediction": draw(title, paired + inputs, [210, 90] * count + [70] * n_inputs)}
+        heights, across = [max(420 // count, 130)] * count, 1 if count <= _MOST_STACKED else 2
+        plots = {
+            "prediction": draw(title, outputs, heights, across),
+            "errors": draw("The errors of those runs", errors, [100] * count, 2),
+        }
+        if inputs:
+            plots["inputs"] = draw("The inputs of those runs", inputs, [80] * n_inputs, 2)
+        return plots
+
+    def brief(self, title: str) -> Plot:
+        """The first two outputs alone."""
+        panels = [_Panel("brief output", k) for k in range(min(len(self._columns.outputs), 2))]
+        return self._plot(title, panels, [240 // len(panels)] * len(panels), points=400)
+
+    def _plot(
+        self, title: str, panels: list[_Panel], heights: list[int], across: int = 1, *, points: int
+    ) -> Plot:
+        columns, shown, pieces = self._columns, self._shown, _pieces(self._shown)
+        (x, x_name), headings = _time_axis(columns, shown), list(map(self._heading, panels))
+        plot = Plot(
+            title, headings, x_name, columns=across, heights=heights, linked=True, points=points
+        )
+        for panel, (kind, column) in enumerate(panels):
+            if kind == "input":
+                plot.line(panel, "", x, shown["inputs"][:, column], GREY, pieces=pieces)
+                continue
+            if kind == "error":
+                _draw_error(plot, panel, x, shown, column, pieces)
+            else:
+                y = {key: values[:, column] for key, values in _columns(shown).items()}
+                _draw_output(plot, panel, x, y, pieces)
+                _mark_batches(plot, panel, x, shown["batch"])
+            for index, name in enumerate(columns.baselines if kind == "output" else (), 2):
+                label, rival = columns.baselines[name], shown[name][:, column]
+                plot.line(panel, label, x, rival, colour(index), pieces=pieces, hidden=True)
+            for at in x[shown["row"] == self._fails_from.get(columns.outputs[column])]:
+                plot.rule(panel, "fails from here", "x", at, INK)
+        return plot
+
+    def _heading(self, panel: _Panel) -> str:
+        columns, (kind, column) = self._columns, panel
+        if kind == "input":
+            return f"input: {with_unit(columns.inputs[column], columns.units)}"
+        heading = with_unit(name := columns.outputs[column], columns.units)
+        if kind == "error":
+            return f"error in {heading}: predicted − measured"
+        if np.isnan(self._shown["predicted"][:, column]).all():
+            return f"{heading}: no prediction, as the run diverged"
+        if columns.trusted:
+            return f"{heading}: {'trusted' if columns.trusted[name] else 'not trusted'}"
+        return heading
 
 
 def _columns(shown: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -102,7 +162,7 @@ def _pieces(shown: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.unique(shown["batch"], return_inverse=True)[1]
 
 
-def time_axis(columns: Columns, shown: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str]:
+def _time_axis(columns: Columns, shown: Mapping[str, np.ndarray]) -> tuple[np.ndarray, str]:
     """Time if it only advances, else the row in the table, else a count over the batches."""
     time, row = shown.get("time"), shown["row"]
     one_batch = len(np.unique(shown["batch"])) == 1
@@ -128,8 +188,6 @@ def _draw_output(
         plot.dots(panel, "measured (samples)", x, y["measured"], INK)
     else:
         plot.line(panel, "measured", x, y["measured"], _MEASURED, pieces=pieces, width=3.5)
-    if np.isnan(y["predicted"]).all():
-        plot.label(panel, "no prediction: the run diverged", x=1, font={"color": colour(1)})
     plot.line(panel, "predicted", x, y["predicted"], colour(1), pieces=pieces)
 
 
@@ -161,8 +219,13 @@ def _is_sparse(measured: np.ndarray) -> bool:
 def _mark_batches(plot: Plot, panel: int, x: np.ndarray, batch: np.ndarray) -> None:
     starts = np.flatnonzero(np.append(True, batch[1:] != batch[:-1]))
     if 1 < len(starts) <= _MOST_MARKED_BATCHES:
-        for start in starts.tolist():
+        shares = np.diff(starts, append=len(batch)) / len(batch)
+        for start, share in zip(starts.tolist(), shares, strict=True):
             plot.rule(panel, "", "x", x[start])
-            text = {"text": plain(batch[start][:16]), "font": {"size": 11, "color": GREY}}
-            place = {"textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"}
-            plot.layout["shapes"][-1]["label"] = text | place
+            if share * _LINES_ACROSS >= 1:
+                name = batch[start][:16]
+                angle = 0 if len(name) <= share * _LETTERS_ACROSS else 90
+                text = {"text": plain(name), "font": {"size": 11, "color": GREY}}
+                place = {"textposition": "end", "textangle": angle, "xanchor": "left"}
+                place["yanchor"] = "bottom" if angle else "top"
+                plot.layout["shapes"][-1]["label"] = text | place

@@ -9,6 +9,7 @@ from studies._results._result import StoredResult
 from studies._results._summary import headline_of
 from studies._search.storage._storage import Storage
 
+from . import _facts
 from ._comparison import comparison_sections
 from ._page import write_page
 from ._section import Section
@@ -24,11 +25,12 @@ def write_report(subject: str, path: str | os.PathLike[str], storage: Storage) -
         The subject's full name.
     """
     if os.path.isfile(subject):
-        name, sections = Path(subject).name, _of_model(esn_core.load(subject), storage)
+        title = name = Path(subject).name
+        sections = _of_model(esn_core.load(subject), storage)
     else:
         name = _full_name(subject, storage)
-        sections = _of_stored(name, storage)
-    write_page(path, name, sections)
+        title, sections = _of_stored(name, storage)
+    write_page(path, title, sections)
     return name
 
 
@@ -42,12 +44,13 @@ def _of_model(model: esn_core.Model, storage: Storage) -> list[Section]:
     )
 
 
-def _of_stored(name: str, storage: Storage) -> list[Section]:
+def _of_stored(name: str, storage: Storage) -> tuple[str, list[Section]]:
+    """The page's title and its sections."""
     if comparison := Comparison.find(storage, name):
-        return comparison_sections(comparison, storage)
+        return name, comparison_sections(comparison, storage)
     if result := StoredResult.find(storage, name):
-        return result_sections(result)
-    return unconcluded_sections(storage.outcome(name))
+        return _facts.title(result.summary), result_sections(result)
+    return name, unconcluded_sections(storage.outcome(name))
 
 
 def _full_name(start: str, storage: Storage) -> str:

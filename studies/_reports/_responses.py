@@ -1,21 +1,20 @@
 """How a model answers a step in each input."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from plotly.graph_objects import Figure
 
-from esn_core import Array, DivergenceWarning, Model
+from esn_core import Array, DivergenceWarning, Model, sample_time, time_unit, typical_point
 
-from ._plot import GREY, Plot, colour
+from ._plot import Plot, colour
 from ._prediction_plot import with_unit
 
-_SETTLING, _LONGEST = 500, 300
+_SETTLING = 500
 _MARGIN = 0.05  # of an output's training range
 _MOST_PANELS = 60
-_UNSUPPORTED = "not supported by the data"
 
 
 class Response(NamedTuple):
@@ -32,22 +31,29 @@ class Response(NamedTuple):
     supported: np.ndarray
 
 
-def column_names(model: Model) -> tuple[list[str], list[str]]:
-    """The names of the inputs and of the outputs, numbered if they have none."""
-    inputs = model.inputs or [f"input {k + 1}" for k in range(model.n_inputs)]
-    outputs = model.outputs or [f"output {k + 1}" for k in range(model.n_outputs)]
-    return list(inputs), list(outputs)
+def most_panels(model: Model) -> int:
+    """How many inputs get a panel in each output's figure."""
+    return max(_MOST_PANELS // model.n_outputs, 3)
 
 
-def responses(model: Model, recipe: Array | None = None) -> Iterator[tuple[Response, Response]]:
+def strongest(effects: Sequence[float], most: int) -> tuple[list[int], str]:
+    """The inputs to show, in their order, and the end of a title that says if any are left out."""
+    shown = sorted(np.argsort(effects)[::-1][:most].tolist())
+    return shown, f": the {most} strongest of {len(effects)}" if most < len(effects) else ""
+
+
+def responses(
+    model: Model, recipe: Array | None = None, rows: int = 300
+) -> Iterator[tuple[Response, Response]]:
     """For each input, a step half way to its training maximum, and one to its minimum.
 
-    The steps start from rest at the centre of the inputs, or a third of the way into a `recipe`.
+    The steps start from rest at the typical inputs and last `rows`, or else a third of the way
+    into a `recipe`.
     """
     scaling, n = model.scaling, model.n_inputs
     if recipe is None:
-        rows = min(max(model.info.get("horizon", _LONGEST), 30), _LONGEST)
-        before, after = (np.tile(scaling.centre[:n], (count, 1)) for count in (_SETTLING, rows))
+        point = typical_point(model)
+        before, after = (np.tile(point, (count, 1)) for count in (max(_SETTLING, 2 * rows), rows))
     else:
         before, after = np.split(recipe, [max(len(recipe) // 3, 1)])
     margin = _MARGIN * (scaling.high - scaling.low)
@@ -70,8 +76,9 @@ def responses(model: Model, recipe: Array | None = None) -> Iterator[tuple[Respo
         return Response(size, outputs - level, np.minimum(inside, level_inside) * learnable)
 
     unlike_any_batch = recipe is None and model.info.get("batch_process", False)
-    for column, name in enumerate(column_names(model)[0]):
-        doubted = unlike_any_batch or name in model.info.get("unlearnable", ())
+    entangled = {*model.info.get("unlearnable", ()), *model.info.get("moved_together", ())}
+    for column, name in enumerate(model.column_names[0]):
+        doubted = unlike_any_batch or name in entangled
         learnable = bool(scaling.varies[column]) and not doubted
         yield (
             step(column, scaling.high[column], learnable),
@@ -79,26 +86,27 @@ def responses(model: Model, recipe: Array | None = None) -> Iterator[tuple[Respo
         )
 
 
-def step_responses(model: Model, recipe: Array | None = None) -> dict[str, Figure]:
+def step_responses(model: Model, recipe: Array | None, rows: int) -> dict[str, Figure]:
     """By output, its response to each input; in a large model, to those that move it most."""
-    found, figures = list(responses(model, recipe)), {}
-    (inputs, outputs), units = column_names(model), model.info.get("units", {})
+    found, figures = list(responses(model, recipe, rows)), {}
+    (inputs, outputs), units = model.column_names, model.info.get("units", {})
+    step, unit = sample_time(model), time_unit(model)
+    x_name = f"time after the step ({unit})" if unit else "time after the step"
     for output, name in enumerate(outputs):
         effects = [max(np.abs(one.change[:, output]).max() for one in pair) for pair in found]
-        shown = sorted(np.argsort(effects)[::-1][: max(_MOST_PANELS // len(outputs), 3)].tolist())
+        shown, which = strongest(effects, most_panels(model))
         panels = [_heading(with_unit(inputs[column], units), *found[column]) for column in shown]
-        title = f"Change in {with_unit(name, units)} after a step in an input"
-        if len(shown) < len(inputs):
-            title += f": the {len(shown)} strongest of {len(inputs)}"
-        plot = Plot(title, panels, "rows after the step", columns=3, points=200)
+        title = f"Change in {with_unit(name, units)} after a step in an input{which}"
+        plot = Plot(title, panels, x_name, columns=3, points=200)
         for panel, column in enumerate(shown):
             for index, (label, one) in enumerate(zip(("up", "down"), found[column], strict=True)):
                 y, last = np.append(0, one.change[:, output]), one.supported[output]
-                x = np.arange(len(y))
+                x = step * np.arange(len(y))
                 if last:
                     plot.line(panel, f"step {label}", x[: last + 1], y[: last + 1], colour(index))
                 if last + 1 < len(y):
-                    plot.line(panel, _UNSUPPORTED, x[last:], y[last:], GREY, dash="dot")
+                    doubted = f"step {label}, unsupported"
+                    plot.line(panel, doubted, x[last:], y[last:], colour(index), dash="dot")
             if panel:
                 plot.axis("y", panel)["matches"] = "y"
         figures[name] = plot.figure()

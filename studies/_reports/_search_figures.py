@@ -1,15 +1,20 @@
 """A search's trials as a table, and the figures that apply to it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
 from studies._search._outcome import Outcome
 
+from ._facts import parameter_label
 from ._figures import generations, history, parameter_means, parameters, scores
-from ._plot import Plot, colour, plain
+from ._grid import wrapped
+from ._plot import Plot, colour
 
-_FEWEST_FOR_IMPORTANCES, _TREES, _TRIALS_PER_TREE = 20, 60, 1000
+_FEWEST_FOR_IMPORTANCES = 20
+_LABEL_WIDTH, _LINE = 180, 16  # pixels, beside a bar
 
 
 def trials_frame(outcome: Outcome) -> pd.DataFrame:
@@ -23,30 +28,26 @@ def trials_frame(outcome: Outcome) -> pd.DataFrame:
 
 
 def importance_shares(outcome: Outcome) -> dict[str, float]:
-    """Each parameter's share in what randomised trees can explain of the trials' ranks.
+    """How much each parameter sets the best trials apart, by PED-ANOVA as in the dashboard."""
+    from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 
-    Ranks let diverged trials count, and keep a few huge errors from deciding everything.
-    """
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    table = pd.DataFrame(parameters(outcome)).rank()
-    trees = ExtraTreesRegressor(
-        _TREES,
-        min_samples_leaf=3,
-        bootstrap=True,
-        max_samples=min(len(table), _TRIALS_PER_TREE),
-        random_state=0,
-    )
-    trees.fit(table.to_numpy(), pd.Series([trial.loss for trial in outcome.trials]).rank())
-    return dict(zip(table.columns, trees.feature_importances_.tolist(), strict=True))
+    return get_param_importances(outcome.study, evaluator=PedAnovaImportanceEvaluator())
 
 
-def _importances(outcome: Outcome) -> Figure:
+def best_number(outcome: Outcome) -> int:
+    """The best trial's number in the dashboard, which counts from 0 in the order of writing."""
+    trials, slot = outcome.study.get_trials(deepcopy=False), outcome.ranked[0].index
+    return next(trial.number for trial in trials if trial.user_attrs.get("slot") == slot)
+
+
+def _importances(outcome: Outcome, inputs: Sequence[str]) -> Figure:
     shares = importance_shares(outcome)
     names = sorted(shares, key=shares.__getitem__)
-    x = "share in explaining the trials' ranks"
-    plot = Plot("Importance of each parameter", [""], x, heights=[30 + 20 * len(names)])
-    bars = {"x": [shares[name] for name in names], "y": [plain(name) for name in names]}
+    labels = [wrapped(parameter_label(name, inputs), _LABEL_WIDTH) for name in names]
+    each = 4 + _LINE * max(1 + label.count("<br>") for label in labels)
+    title = "How much each parameter sets the best trials apart, as in the dashboard"
+    plot = Plot(title, [""], "importance", heights=[30 + each * len(names)])
+    bars = {"x": [shares[name] for name in names], "y": labels}
     plot.trace(0, "", type="bar", orientation="h", **bars)
     plot.axis("x", 0)["tickformat"] = ".0%"
     plot.axis("y", 0).update(type="category", dtick=1)
@@ -65,16 +66,16 @@ def _divergence(outcome: Outcome) -> Figure:
     return plot.figure()
 
 
-def search_figures(outcome: Outcome) -> dict[str, Figure]:
+def search_figures(outcome: Outcome, inputs: Sequence[str] = ()) -> dict[str, Figure]:
     """By name, the figures that have something to show."""
     values, figures = scores(outcome), {}
     distinct = len(np.unique(values))
     if len(values) > 1 and outcome.best:
         figures["history"] = history(outcome)
         if len(generations(outcome)) > 1:
-            figures["parameters"] = parameter_means(outcome)
+            figures["parameters"] = parameter_means(outcome, inputs=inputs)
         if len(values) >= _FEWEST_FOR_IMPORTANCES and min(distinct, len(parameters(outcome))) > 1:
-            figures["importances"] = _importances(outcome)
+            figures["importances"] = _importances(outcome, inputs)
     if len(values) > 1 and np.isnan(values).any():
         figures["diverged"] = _divergence(outcome)
     return figures

@@ -1,7 +1,6 @@
 """The sections of the report on a study or a model."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +9,18 @@ import pandas as pd
 from plotly.graph_objects import Figure
 
 from esn_core import Array, Model
+from studies._methods.average._account import made_of
 from studies._results._result import StoredResult, outcome_of
 from studies._results._summary import Headline, Summary, headline_of
 from studies._search._outcome import Outcome
 
 from . import _facts
-from ._figures import prediction
-from ._prediction_plot import prediction_plot, separate_runs
+from ._dynamics import dynamics
+from ._prediction_plot import prediction_plots, separate_runs
 from ._residuals import correlations, error_by_horizon
-from ._responses import column_names, step_responses
-from ._search_figures import search_figures
+from ._search_figures import best_number, search_figures
 from ._section import Section
+from ._size_plot import size_plot
 
 _SHORTEST_RECIPE, _CLOSE_UP = 6, 500
 
@@ -39,10 +39,14 @@ def result_sections(result: StoredResult, model: Model | None = None) -> list[Se
         Section("Predictions", text, figures=list(_prediction_figures(result).values())),
     ]
     if model is not None:
-        sections.append(_model_section(model, _recipe_of(result)))
-    if result.storage.find(result.summary.study):  # it may have been deleted in the dashboard
-        outcome = outcome_of(result.storage, result.summary)
-        sections.append(_search_section(outcome, result.summary.best_params))
+        sections += _model_sections(model, result)
+    summary, searches = result.summary, _searches(result)
+    for family, outcome in searches.items():
+        title = f"Search: the {family} family" if len(searches) > 1 else "Search"
+        best = outcome.best.params if outcome.best else {}
+        if outcome.name == summary.study or len(searches) == 1:
+            best = summary.best_params
+        sections.append(_search_section(title, outcome, best, summary.inputs))
     return [*sections, origin_section(_facts.origin(result.summary))]
 
 
@@ -50,7 +54,7 @@ def model_sections(model: Model, database: str) -> list[Section]:
     """What a model file can tell by itself."""
     if (headline := headline_of(model)) is None:
         text = "This model did not come from a study, so it has no unseen error. esn fit gives one."
-        return [Section("Verdict", [text]), _model_section(model, None)]
+        return [Section("Verdict", [text]), *_model_sections(model)]
     verdict = verdict_section(headline)
     absent = (
         f"The study's result is not in {database}, so its predictions and its search are not "
@@ -58,7 +62,7 @@ def model_sections(model: Model, database: str) -> list[Section]:
     )
     return [
         replace(verdict, text=[*verdict.text, absent]),
-        _model_section(model, None),
+        *_model_sections(model),
         origin_section(_facts.origin(headline)),
     ]
 
@@ -70,7 +74,7 @@ def unconcluded_sections(outcome: Outcome) -> list[Section]:
         "command that began it will finish it."
     )
     facts = {"study": outcome.name, "seed": str(outcome.record["seed"])}
-    search = _search_section(outcome, outcome.best.params if outcome.best else {})
+    search = _search_section("Search", outcome, outcome.best.params if outcome.best else {})
     return [Section("Verdict", [text]), search, origin_section(facts)]
 
 
@@ -84,21 +88,38 @@ def _recipe_of(result: StoredResult) -> Array | None:
 
 def result_figures(result: StoredResult) -> dict[str, Figure]:
     """The report's figures by name."""
-    figures, model = _prediction_figures(result), result.model
-    if model is not None and model.n_inputs:
-        steps = step_responses(model, _recipe_of(result))
-        figures |= {f"steps: {output}": figure for output, figure in steps.items()}
-    return figures | search_figures(outcome_of(result.storage, result.summary))
+    figures, summary = _prediction_figures(result), result.summary
+    if sizes := size_plot(summary):
+        figures["size"] = sizes.figure()
+    if (model := result.model) is not None and model.n_inputs:
+        figures |= dynamics(_named(model), _recipe_of(result))[1]
+    for index, (family, outcome) in enumerate(_searches(result).items()):
+        found = search_figures(outcome, summary.inputs)
+        figures |= {f"{family} {name}" if index else name: one for name, one in found.items()}
+    return figures
+
+
+def _searches(result: StoredResult) -> dict[str, Outcome]:
+    """By family, the searches that have not been deleted. The result's own comes first."""
+    storage, summary = result.storage, result.summary
+    families = {name: family for family, name in (summary.studies or {}).items()}
+    found = {}
+    if storage.find(summary.study):
+        found[families.get(summary.study, summary.method)] = outcome_of(storage, summary)
+    for name, family in families.items():
+        if name != summary.study and storage.find(name):
+            found[family] = storage.outcome(name)
+    return found
 
 
 def _prediction_figures(result: StoredResult) -> dict[str, Figure]:
     """By name, the figures of the unseen runs that have something to show."""
     summary, predictions = result.summary, result.predictions
-    figures = {"prediction": prediction(result)}
+    figures = {name: plot.figure() for name, plot in prediction_plots(summary, predictions).items()}
     if len(rows := separate_runs(predictions)) > 4 * _CLOSE_UP:
         first = {name: values[rows[:_CLOSE_UP]] for name, values in predictions.items()}
         title = f"A close-up of the first {_CLOSE_UP} unseen rows"
-        figures["close-up"] = prediction_plot(summary, first, title=title).figure()
+        figures["close-up"] = prediction_plots(summary, first, title=title)["prediction"].figure()
     if (
         summary.horizon > 1
         and np.isfinite(predictions["predicted"] - predictions["measured"]).any()
@@ -130,22 +151,26 @@ def verdict_section(summary: Headline) -> Section:
     return Section("Verdict", text, tables)
 
 
-def _model_section(model: Model, recipe: Array | None) -> Section:
-    (inputs, outputs), units = column_names(model), model.info.get("units", {})
-    kinds = Counter(member.n_units for member in model.members)
-    sizes = ", ".join(
-        f"{n} of {units} units" if units else f"{n} linear" for units, n in kinds.items()
+def _named(model: Model) -> Model:
+    """The model, with words for the columns that have only numbers."""
+    inputs, outputs = model.column_names
+    return replace(
+        model,
+        inputs=model.inputs or tuple(f"input {number}" for number in inputs),
+        outputs=model.outputs or tuple(f"output {number}" for number in outputs),
     )
-    text = [f"Networks in the model: {sizes}."]
-    if inputs:
-        start = "a third of the way into the first unseen batch"
-        text.append(
-            "Each input is stepped half way to its training maximum, and to its minimum, "
-            f"{'from rest at the centre of the inputs' if recipe is None else start}. A response "
-            "is dotted where the data cannot support it: the input was constant, collinear with "
-            "others or the same in every batch; the output has left its training range; or a "
-            "batch process is held at rest."
-        )
+
+
+def _model_sections(model: Model, result: StoredResult | None = None) -> list[Section]:
+    """What the model is made of, and how it answers its inputs."""
+    model = _named(model)
+    (inputs, outputs), units = model.column_names, model.info.get("units", {})
+    members = {
+        "family": [member.family for member in model.members],
+        "units": [member.n_units for member in model.members],
+        "weights": [member.n_weights for member in model.members],
+    }
+    shares = {f"share in {name}": model.shares[:, k] for k, name in enumerate(outputs)}
     ranges = {
         "column": inputs + outputs,
         "role": ["input"] * len(inputs) + ["output"] * len(outputs),
@@ -153,11 +178,18 @@ def _model_section(model: Model, recipe: Array | None) -> Section:
         "lowest": model.scaling.low,
         "highest": model.scaling.high,
     }
-    figures = list(step_responses(model, recipe).values()) if inputs else []
-    return Section("Model", text, {"Training range": pd.DataFrame(ranges)}, figures)
+    tables = {"Members": pd.DataFrame(members | shares), "Training range": pd.DataFrame(ranges)}
+    sizes = size_plot(result.summary) if result else None
+    text = [f"The model is {made_of(model)}."]
+    sections = [Section("Model", text, tables, [sizes.figure()] if sizes else [])]
+    if inputs:
+        sections.append(dynamics(model, _recipe_of(result) if result else None)[0])
+    return sections
 
 
-def _search_section(outcome: Outcome, best: Mapping[str, Any]) -> Section:
+def _search_section(
+    title: str, outcome: Outcome, best: Mapping[str, Any], inputs: Sequence[str] = ()
+) -> Section:
     count, diverged = len(outcome.trials), sum(trial.diverged for trial in outcome.trials)
     text = [
         f"Sampler: {outcome.record['sampler']['name']}. Trials: {count:,}, of which {diverged:,} "
@@ -166,12 +198,12 @@ def _search_section(outcome: Outcome, best: Mapping[str, Any]) -> Section:
     if outcome.best:
         text.append(
             f"The best {outcome.metric} is {outcome.best.value:.4g}, in trial "
-            f"{outcome.best.index + 1:,}. Trials were chosen by this score, so it flatters them; "
-            "judge the model by its unseen error."
+            f"{best_number(outcome)} (from 0, as in the dashboard). Trials were chosen by this "
+            "score, so it flatters them; judge the model by its unseen error."
         )
-    rows = _facts.parameter_rows(outcome.record, best)
+    rows = _facts.parameter_rows(outcome.record, best, inputs)
     tables = {"Parameters": pd.DataFrame(rows)} if rows else {}
-    return Section("Search", text, tables, list(search_figures(outcome).values()))
+    return Section(title, text, tables, list(search_figures(outcome, inputs).values()))
 
 
 def origin_section(facts: Mapping[str, str]) -> Section:

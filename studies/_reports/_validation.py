@@ -8,8 +8,8 @@ import pandas as pd
 from esn_core import Model
 from studies._results._validation import ValidationSummary
 
-from ._plot import GREY, INK, Plot, colour
-from ._prediction_plot import Columns, runs_plot, time_axis, with_unit
+from ._plot import GREY, Plot, colour
+from ._prediction_plot import Columns, Runs, with_unit
 from ._section import Section
 
 
@@ -20,18 +20,15 @@ def validation_sections(
     time_column: str | None,
 ) -> list[Section]:
     columns = Columns(*model.column_names, summary.units, time_column, {})
-    plot = runs_plot(columns, predictions, "The new data, in free run")
-    x = time_axis(columns, predictions)[0]
-    for index, name in enumerate(columns.outputs):
-        if (finding := summary.outputs.get(name)) and finding.since_row:
-            [at] = x[predictions["row"] == finding.since_row]
-            for panel in (2 * index, 2 * index + 1):
-                plot.rule(panel, "fails from here", "x", at, INK)
+    failing = {name: one.since_row for name, one in summary.outputs.items() if one.since_row}
+    plots = Runs(columns, predictions, failing).plots("The new data, in free run")
     head, rows = summary.error_table
     errors = {"The errors now, and as the model's file states them": pd.DataFrame(rows, None, head)}
     return [
         Section("Verdict", [*summary.verdict, *summary.notes], errors),
-        Section("Predictions", [summary.extent], figures=[plot.figure()]),
+        Section(
+            "Predictions", [summary.extent], figures=[plot.figure() for plot in plots.values()]
+        ),
         Section("Steps ahead", figures=[_by_steps(summary).figure()]),
     ]
 

@@ -15,6 +15,7 @@ from ._json import from_json
 from ._summary import Summary
 
 COMPARISON_VERSION = 1
+_ENOUGH_SEEDS = 5  # with fewer, the t-test misses even a large lead: two need 12.7 standard errors
 
 
 @dataclass(frozen=True)
@@ -135,10 +136,16 @@ class Comparison:
             )
             return f"{order}, but one seed cannot tell a difference from noise."
         beaten = [other for other in others if self.beats(best, other, output)]
-        groups = {"larger than": beaten, "within": [o for o in others if o not in beaten]}
+        unclear = "is within the seeds' noise"
+        if (count := len(self.seeds)) < _ENOUGH_SEEDS:
+            unclear = f"may be real, but {count} seeds are too few to tell; use {_ENOUGH_SEEDS}"
+        groups = {
+            "is larger than the seeds' noise": beaten,
+            unclear: [other for other in others if other not in beaten],
+        }
         return f"{best} has the lowest median." + "".join(
-            f" Its lead over {', '.join(names)} is {size} the seeds' noise."
-            for size, names in groups.items()
+            f" Its lead over {', '.join(names)} {finding}."
+            for finding, names in groups.items()
             if names
         )
 

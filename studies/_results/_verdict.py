@@ -25,6 +25,12 @@ def baseline_label(summary: Headline, baseline: str) -> str:
     return {"linear": "linear model", "mean": mean}.get(baseline, baseline)
 
 
+def baseline_heading(summary: Headline, baseline: str) -> str:
+    """For a column of its RMSE. "mean RMSE" would read as an average."""
+    verb = "predicting " if baseline == "mean" else ""
+    return f"RMSE of {verb}{_rival_label(summary, baseline)}"
+
+
 def trusted(summary: Summary) -> dict[str, bool]:
     """For each output, whether nothing speaks against its stated error."""
     return {output: not any(_doubts(summary, output)) for output in summary.outputs}
@@ -58,7 +64,7 @@ def _rivals(summary: Summary, output: str) -> dict[str, float]:
     }
 
 
-def _rival_label(summary: Summary, name: str) -> str:
+def _rival_label(summary: Headline, name: str) -> str:
     return name if name == "persistence" else f"the {baseline_label(summary, name)}"
 
 

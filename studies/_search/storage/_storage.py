@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 DEFAULT_STORAGE = "optuna.db"
 RECORD_ATTR = "esn:definition"
 PROGRESS_ATTR = "esn:progress"
+SOURCE_ATTR = "data"  # the files that a study with a result was fitted on
 COMPARISON_KEY = "comparison"  # the one blob that belongs to no study
 _OPEN_ATTEMPTS = 5
 
@@ -160,6 +161,11 @@ class Storage:
             StudySummary(name, *(json.loads(text)[field] for field in fields))
             for _, name, _, text in rows
         ]
+
+    def sources(self) -> dict[str, str]:
+        """By study, the files that it was fitted on, where that is known."""
+        rows = self._select(tables.study_attrs, _attrs_query(SOURCE_ATTR))
+        return {name: json.loads(text) for _, name, _, text in rows}
 
     def find(self, name: str) -> StoredStudy | None:
         """Return the study that has this name or was given it, if a `Runner` made one."""
