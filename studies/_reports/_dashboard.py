@@ -74,8 +74,9 @@ def _explain(result: StoredResult, study: StoredStudy) -> None:
     plots = {"prediction": runs.brief("Unseen free run"), "size": size_plot(summary)}
     figures = {f"{DASHBOARD_FIGURE}{k}:": v.to_json(WIDTHS[0]) for k, v in plots.items() if v}
     facts: dict[str, Any] = {SOURCE_ATTR: summary.source} if summary.source else {}
-    for name, trusted in (summary.trusted or {}).items():
-        facts[f"{name} is"[:500]] = "trusted" if trusted else "not trusted"
+    if summary.trusted:
+        answers = (f"{name}: {'yes' if yes else 'no'}" for name, yes in summary.trusted.items())
+        facts["can be trusted"] = ", ".join(answers)
     facts |= {f"unseen RMSE of {k}"[:500]: v for k, v in summary.unseen.rmse.items()}
     with storage.database.write() as connection:
         old = _system_attrs(connection, study.id)

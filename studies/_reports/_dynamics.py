@@ -14,7 +14,7 @@ from ._section import Section
 _TITLE = "Dynamics"
 _SHORTEST, _USUAL, _LONGEST = 30, 300, 5000  # rows of a step response
 _SETTLED = 5  # time constants
-_FREQUENCIES = 200
+_FREQUENCIES, _FASTEST = 200, 3.0  # radians per row, just short of Nyquist's π
 _LEAST_PHASE = -540  # degrees; a dead time's goes on falling, and would flatten the other lines
 
 
@@ -120,7 +120,7 @@ def _steady_curves(model: Model, description: Description) -> dict[str, Figure]:
 def _frequency_responses(model: Model, description: Description, rows: int) -> dict[str, Figure]:
     """By output, a Bode plot with a line for each of its strongest inputs."""
     inputs, point = list(description.at), np.array(list(description.at.values()))
-    omega = np.geomspace(0.2 / rows, np.pi, _FREQUENCIES) / description.sample_time
+    omega = np.geomspace(0.2 / rows, _FASTEST, _FREQUENCIES) / description.sample_time
     try:
         gains = frequency_response(model, point, omega)
     except ValueError:  # there is no steady state, which the description's notes say

@@ -16,6 +16,7 @@ LEFT, RIGHT = 56, 20
 _NARROWEST_PANEL, _COLUMN_GAP = 250, 62
 _LETTER = 8.2  # the width of a capital at 13 px in the widest usual font, as tags are in capitals
 _LINE, _TICKS, _AXIS_NAME, _TITLE = 17, 40, 22, 40  # ticks may be dates, which take two lines
+_TICK_SPACING = 110  # a date's label and some room
 _LEGEND_ROW, _LEGEND_KEY = 20, 45
 
 
@@ -94,6 +95,7 @@ class Grid:
             settings |= {
                 f"{x}.domain": [left, min(left + across / inner, 1)],
                 f"{y}.domain": [max(top - self.heights[panel] / bottom, 0), top],
+                f"{x}.nticks": int(across // _TICK_SPACING) + 2,
                 f"{x}.title.text": names[panel],
                 f"annotations[{panel}].text": headings[panel],
             }

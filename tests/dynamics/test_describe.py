@@ -110,7 +110,13 @@ def fitted(tmp_path_factory):
     log = pd.DataFrame({"time (min)": 2.0 * np.arange(rows), "steam": 40 + 5 * steam, "feed": feed})
     log = log.assign(still=7.0, a=twin, b=twin + rng.normal(0, 0.05, rows))
     log["y"] = 80 + both[:, 0] + rng.normal(0, 0.02, rows)
-    small = {"trials": 8, "workers": 1, "progress": False, "storage": str(folder / "studies.db")}
+    small = {
+        "family": "reservoir,linear",
+        "trials": 6,
+        "workers": 1,
+        "progress": False,
+        "storage": str(folder / "studies.db"),
+    }
     with pytest.warns(UserWarning, match="still"):
         result = studies.tune(log, inputs=list(log)[1:-1], outputs="y", time="time (min)", **small)
     result.model.save(folder / "model.esn")

@@ -9,8 +9,9 @@ from core.test_kernels import plant, train
 from deployment.handmade import models
 from dynamics.known import average, filtered, lag, member, oscillator, steps_of
 from scipy.optimize import brentq
+from scipy.signal import freqz
 
-from esn_core import Model, Settings, SteadyStateWarning
+from esn_core import Model, Settings, SteadyStateWarning, frequency_response
 
 
 def small_steps(model, point, rows, size=1e-5):
@@ -151,6 +152,17 @@ def test_it_opens_in_python_control_in_the_units_of_the_data():
     assert system.dcgain() == pytest.approx(200)
     assert system.poles() == pytest.approx([np.exp(-1 / 8)])
     assert linear.frequency_response([0.3])[0, 0, 0] == pytest.approx(system(np.exp(0.15j)))
+
+
+@pytest.mark.parametrize(
+    ("numerator", "denominator", "integrates"),
+    [([0, 0.2], [1, -1.4, 0.6], 0), ([1e-4], [1, -0.9999], 0), ([0.1], [1, -1.8, 0.8], 1)],
+)
+def test_the_frequency_response_is_that_of_the_filter(numerator, denominator, integrates):
+    model = average(filtered(numerator, denominator, integrates=[integrates]), sample_time=2.0)
+    angles = np.geomspace(1e-5, 3, 50)
+    found = frequency_response(model, np.zeros(1), angles / 2)[:, 0, 0]
+    np.testing.assert_allclose(found, freqz(numerator, denominator, angles)[1], rtol=0.03)
 
 
 def test_a_member_past_the_size_limit_is_refused(monkeypatch):

@@ -21,6 +21,30 @@ _DRAWN = """return [...document.querySelectorAll(arguments[0])].filter(
     plot => plot.querySelector('.trace path.js-line, .trace path.point, .trace .point path')
 ).length"""
 
+_COLLISIONS = """const found = [];
+for (const figure of document.querySelectorAll('figure')) {
+    const frame = figure.getBoundingClientRect();
+    const texts = [...figure.querySelectorAll('figcaption, .main-svg text')]
+        .map(node => ({node, text: node.textContent, box: node.getBoundingClientRect()}))
+        .filter(one => one.text.trim() && one.box.width);
+    const slanted = one => /rotate\\(30/.test(one.node.getAttribute('transform'));
+    texts.forEach((a, index) => {
+        const out = Math.max(frame.left - a.box.left, a.box.right - frame.right,
+                             a.box.bottom - frame.bottom);
+        if (out > 2) found.push([a.text, 'the edge']);
+        for (const b of texts.slice(0, index)) {
+            const across = Math.min(a.box.right, b.box.right) - Math.max(a.box.left, b.box.left);
+            const down = Math.min(a.box.bottom, b.box.bottom) - Math.max(a.box.top, b.box.top);
+            if (across > 2 && down > 3 && !(slanted(a) && slanted(b))) found.push([a.text, b.text]);
+        }
+    });
+}
+const page = document.documentElement;
+return page.scrollWidth > page.clientWidth ? [...found, ['the page', 'the window']] : found"""
+_FITTED = """return [...document.querySelectorAll('.figure')].every(
+    place => Math.abs(place.querySelector('.main-svg').clientWidth - place.clientWidth) < 1
+)"""
+
 
 def start_browser(profile):
     binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
@@ -67,3 +91,15 @@ def open_page(browser, path):
     assert console_errors(browser) == []
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     return figures
+
+
+def set_width(browser, width):
+    """Show pages this wide, which may be narrower than a window can be. 0 is the window's own."""
+    metrics = {"width": width, "height": 0, "deviceScaleFactor": 0, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+
+def collisions(browser):
+    """The pairs of texts in figures that overprint each other, or an edge."""
+    wait_for(browser, lambda: browser.execute_script(_FITTED))
+    return browser.execute_script(_COLLISIONS)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reports.browsing import start_browser
+from scipy import signal
 
 import processes
 import studies
@@ -61,6 +62,24 @@ def batches(database):
     names = {"inputs": [ODD_NAMES["feed"], "ramp", "still"], "outputs": [ODD_NAMES["mass"], "lab"]}
     with pytest.warns(UserWarning, match="cannot"):
         return _tune(database, pd.concat(lots), batch="lot", time="when", trials=10, **names)
+
+
+@pytest.fixture(scope="session")
+def boiler(database, tmp_path_factory):
+    """A file with a time in minutes, four outputs, and a historian's long tags."""
+    rng, rows = np.random.default_rng(0), 700
+    inputs = [f"PLANT2.BOILER_HOUSE.UNIT_{k}.FIC{k}04_FEEDWATER_FLOW.PV" for k in range(4)]
+    outputs = [f"PLANT2.BOILER_HOUSE.DRUM_{k}.TI{k}11_STEAM_TEMPERATURE.PV" for k in range(4)]
+    u = np.repeat(rng.uniform(-1, 1, (rows, 4)), 12, axis=0)[:rows]
+    u[:, 3] = u[:, 2] + rng.normal(0, 0.05, rows)
+    y = signal.lfilter([0.2], [1, -0.8], u @ rng.uniform(0.5, 2, (4, 4)), axis=0)
+    log = pd.DataFrame(
+        np.hstack([u, 400 + y + rng.normal(0, 0.02, y.shape)]), None, inputs + outputs
+    )
+    path = tmp_path_factory.mktemp("boiler", numbered=False) / "train.csv"
+    log.assign(**{"time (min)": 5.0 * np.arange(rows)}).to_csv(path, index=False)
+    columns = {"inputs": inputs, "outputs": outputs, "time": "time (min)"}
+    return _tune(database, path, family="reservoir,linear", trials=20, **columns)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,9 @@ import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import optuna_dashboard
 import pytest
@@ -34,11 +36,32 @@ def test_the_study_page_shows_the_prediction_and_the_note(browser, address, batc
     wait_for(browser, lambda: drawn(browser) >= 4 and "Unseen free run" in text_of(browser))
     assert "log10 relative MSE" in text_of(browser)
     assert "unseen RMSE of lab" in text_of(browser)
+    assert f"lab: {'trusted' if batches.summary['trusted']['lab'] else 'not trusted'}" in text_of(
+        browser
+    )
+    wait_for(browser, lambda: "Error against size" in text_of(browser))
     browser.get(f"{page}/note")
     wait_for(browser, lambda: batches.summary["verdict"][0] in text_of(browser))
     assert batches.summary["inputs"][0] in text_of(browser)
     assert not browser.find_elements("css selector", "a[href*='plant'], a[href='b'], img[src='x']")
     assert console_errors(browser) == []
+
+
+def test_the_report_agrees_with_the_dashboard_on_the_best_trial_and_parameter(address, tank):
+    def fetch(part):
+        study = tank.storage.find(tank.summary["study"]).id
+        with urlopen(address.replace("/dashboard", f"/api/studies/{study}{part}")) as answer:
+            return json.load(answer)
+
+    tank.report("report.html")
+    number = fetch("")["best_trials"][0]["number"]
+    assert f"in trial {number} (from 0" in Path("report.html").read_text("utf-8")
+    [bars], [theirs] = (
+        tank.figures["importances"].data,
+        fetch("/param_importances")["param_importances"],
+    )
+    expected = {one["name"]: one["importance"] for one in theirs}
+    assert dict(zip(bars.y, bars.x, strict=True)) == pytest.approx(expected)
 
 
 def test_the_link_overlays_a_comparisons_studies(browser, address, comparison, database):
@@ -81,7 +104,7 @@ def test_a_new_result_replaces_ours_and_keeps_what_the_user_wrote(series):
     changed = ours.replace(series.summary["verdict"][0], "Changed.")
     assert optuna_dashboard.get_note(study) == f"Before.\n\n{changed}" + "After. " * 500
     attrs = series.storage.optuna_storage.get_study_system_attrs(study._study_id)
-    [figure] = get_plotly_graph_objects(attrs).values()
+    figure = get_plotly_graph_objects(attrs)["prediction"]
     assert len(json.loads(figure)["data"][-1]["y"]) == 10
 
 

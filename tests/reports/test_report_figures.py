@@ -2,13 +2,16 @@ import json
 
 import numpy as np
 import pytest
+from core.test_kernels import SETTINGS, plant, train
+from dynamics.known import average, lag, oscillator
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 
 import esn_core
 import studies
 from studies._reports import _figures
+from studies._reports._dynamics import dynamics
 from studies._reports._plot import Plot, peaks
-from studies._reports._prediction_plot import prediction_plot, separate_runs
+from studies._reports._prediction_plot import prediction_plots, separate_runs
 from studies._reports._residuals import lagged_correlation
 from studies._reports._responses import responses
 from studies._reports._search_figures import importance_shares, search_figures, trials_frame
@@ -40,7 +43,7 @@ def test_thinning_keeps_the_ends_and_lone_spikes(seed):
 def test_small_changes_on_a_large_offset_survive_rounding():
     plot, y = Plot("", ["y"], "x"), 1e9 + np.array([0.001, 0.002, np.inf, 0.004])
     plot.line(0, "y", np.arange(4), y, "#000000")
-    assert json.loads(plot.to_json())["data"][0]["y"] == [y[0], y[1], None, y[3]]
+    assert json.loads(plot.to_json(600))["data"][0]["y"] == [y[0], y[1], None, y[3]]
 
 
 def test_the_prediction_figure_shows_the_stored_values(tank):
@@ -92,7 +95,9 @@ def test_every_laboratory_value_is_a_marker_at_its_date(batches):
 def test_batches_far_apart_in_time_are_drawn_side_by_side(batches):
     stored = dict(batches.predictions)
     stored["time"] = stored["time"] + stored["run"] * np.timedelta64(90, "D")
-    [line] = traces(prediction_plot(batches.stored.summary, stored).figure(), "measured")
+    [line] = traces(
+        prediction_plots(batches.stored.summary, stored)["prediction"].figure(), "measured"
+    )
     assert [x for x in line.x if x is not None] == list(range(1, len(stored["row"]) + 1))
 
 
@@ -136,7 +141,62 @@ def test_a_response_is_unsupported_once_it_leaves_the_training_range():
 def test_inputs_that_teach_nothing_have_no_supported_response(batches):
     figure = batches.figures[f"steps: {batches.summary['outputs'][0]}"]
     assert {trace.xaxis for trace in traces(figure, "step down")} == {"x"}
-    assert {"x2", "x3"} <= {trace.xaxis for trace in traces(figure, "not supported by the data")}
+    up, down = (traces(figure, f"step {way}, unsupported") for way in ("up", "down"))
+    assert {"x2", "x3"} <= {trace.xaxis for trace in up}
+    assert up[0].line.dash == down[0].line.dash == "dot"
+    assert up[0].line.color != down[0].line.color
+
+
+def test_steps_are_drawn_against_the_logs_time(boiler):
+    figure = boiler.figures[f"steps: {boiler.summary['outputs'][0]}"]
+    assert traces(figure, "step up")[0].x[:3] == (0, 5, 10)
+    assert figure.layout.xaxis4.title.text == "time after the step (min)"
+    assert {trace.xaxis for trace in traces(figure, "step up")} == {"x", "x2"}  # not the twins
+
+
+def test_a_lag_with_dead_time_has_its_closed_form_curve_and_bode_plot():
+    figures = dynamics(average(lag(2, 10, dead_time=30), sample_time=0.5), None)[1]
+    [curve] = traces(figures["steady: y"], "unsupported")
+    np.testing.assert_allclose(curve.y, 2 * np.array(curve.x), atol=1e-4)
+    gain, phase = traces(figures["frequency: y"], "u")
+    angles, pole = 0.5 * np.array(gain.x), np.exp(-0.1)
+    expected = 2 * (1 - pole) / (1 - pole * np.exp(-1j * angles))
+    np.testing.assert_allclose(gain.y, np.abs(expected), rtol=1e-3)
+    degrees = np.degrees(np.angle(expected) - 30 * angles)
+    np.testing.assert_allclose(
+        np.array(phase.y, float), np.where(degrees < -540, np.nan, degrees), atol=0.1
+    )
+
+
+def test_a_model_without_a_rest_or_a_general_form_still_has_its_steps():
+    training, data = train(SETTINGS[2], plant(100))
+    squashed = esn_core.Model.of(training.member(), data.scaling)
+    for model, words in ((squashed, "no general form"), (average(oscillator()), "no steady state")):
+        section, figures = dynamics(model, None)
+        assert words in " ".join(section.text)
+        assert {name.split(":")[0] for name in figures} <= {"steps", "steady"}
+
+
+def test_four_outputs_fit_a_screen_with_a_time_axis_under_each(boiler):
+    for name in ("prediction", "errors", "inputs"):
+        figure = boiler.figures[name]
+        assert figure.layout.height < 900
+        assert [axis.showticklabels for axis in figure.select_xaxes()] == [None] * 4
+
+
+def test_a_series_says_that_each_wedge_is_a_new_forecast(series, tank):
+    assert "Each wedge is a new forecast" in series.figures["prediction"].layout.title.text
+    assert "forecast" not in tank.figures["prediction"].layout.title.text
+
+
+def test_error_against_size_shows_every_candidate_and_the_model(tank):
+    figure, sizes = tank.figures["size"], tank.summary["sizes"]
+    for family in esn_core.FAMILIES:
+        [dots] = traces(figure, family)
+        assert list(dots.x) == [one["weights"] for one in sizes if one["family"] == family]
+        scores = [one["score"] for one in sizes if one["family"] == family]
+        np.testing.assert_allclose(dots.y, scores, rtol=1e-5)
+    assert traces(figure, "the model")[0].x == (tank.summary["weights"],)
 
 
 def test_search_figures_agree_with_the_trials():

@@ -5,7 +5,7 @@ import optuna
 import pandas as pd
 import pytest
 from optuna.distributions import FloatDistribution
-from reports.browsing import open_page, text_of
+from reports.browsing import collisions, open_page, set_width, text_of
 
 import esn_core
 import studies
@@ -45,10 +45,47 @@ def test_names_stay_text_in_tables_and_figures(browser, batches):
     assert not browser.find_elements(
         "css selector", "section img, section b, section i, section a[href]"
     )
-    drawn = browser.find_element("css selector", ".figure").get_attribute("textContent")
+    figures = browser.find_elements("css selector", ".figure")
+    drawn = "".join("".join(one.get_attribute("textContent") for one in figures).split())
     for name in (*batches.summary["inputs"], *batches.summary["outputs"], "<i>11"):
         assert name in text_of(browser)
-        assert name in drawn
+        assert "".join(name.split()) in drawn  # lines are broken at spaces
+
+
+@pytest.mark.parametrize("subject", ["boiler", "batches", "comparison"])
+def test_no_text_is_overprinted_on_a_phone_a_tablet_or_a_desk(browser, database, request, subject):
+    found = request.getfixturevalue(subject)
+    report(found.name if subject == "comparison" else found.summary["study"], database)
+    try:
+        set_width(browser, 390)
+        open_page(browser, PAGE)
+        for width in (390, 768, 1280):
+            set_width(browser, width)
+            assert collisions(browser) == [], width
+    finally:
+        set_width(browser, 0)
+
+
+def test_a_report_names_its_file_its_members_and_what_its_numbers_mean(boiler, database, capsys):
+    page, summary = report(boiler.summary["study"], database), boiler.summary
+    source, description = str(Path("boiler", "train.csv")), boiler.model.describe()
+    assert f"{source}: {summary['study']}</h1>" in page
+    assert "<th>trusted</th>" in page
+    assert "RMSE of predicting the mean" in page
+    assert f"The model is {summary['made_of']}." in page
+    assert f"input_weight_2 ({summary['inputs'][1]})" in page
+    assert "time constant (min)" in page
+    assert "moved together" in page
+    assert description.table(summary["outputs"][3])[1][1] in page
+    assert main(["list", "--storage", database]) == 0
+    assert source in capsys.readouterr().out
+
+
+def test_each_familys_search_is_shown(tank, database):
+    page = report(tank.summary["study"], database)
+    assert "<h2>Search: the reservoir family" in page
+    assert "<h2>Search: the trained family" in page
+    assert "trained history" in tank.figures
 
 
 def test_a_series_and_a_diverged_run_are_drawn(browser, series):
@@ -65,6 +102,8 @@ def test_a_comparison_shows_each_method(browser, comparison, database):
     assert open_page(browser, PAGE) == 4
     text = text_of(browser)
     assert comparison.verdict[0] in text
+    assert "2 seeds are too few" in text
+    assert "Only cmaes started from" in text
     for standing in comparison.standings("level"):
         assert f"{standing.method}\t{standing.median:.4g}" in text
 
