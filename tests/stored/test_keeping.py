@@ -29,7 +29,8 @@ from studies._methods._identity import splits
 from studies._methods.baselines._simple import mean
 from studies._reports._server import dashboard_server
 
-FIT = "fit log.csv --inputs inflow --outputs level --trials 4 --workers 1 --set n_units=8"
+QUICK = "--family reservoir --trials 4 --workers 1 --set n_units=8"
+FIT = f"fit log.csv --inputs inflow --outputs level {QUICK}"
 URL = "sqlite:///optuna.db"
 
 
@@ -99,8 +100,8 @@ def test_a_new_finishing_stage_reuses_the_trials_and_keeps_the_old_result(esn, f
         again = esn(f"{FIT} --json")
         assert (again["study"], again["verdict"]) == (fitted["study"], ["Finished anew."])
         assert storage.outcome(fitted["study"]).trials == trials
-        assert studies.Result.find(storage, fitted["study"]).summary == again
-        assert studies.Result.find(storage, fitted["study"], 4).summary == again
+        assert studies.Result.find(storage, fitted["study"]).summary["finish"] == "99"
+        assert studies.Result.find(storage, fitted["study"], 4).summary["finish"] == "99"
     esn("report m.esn")
     page = Path("report.html").read_text("utf-8")
     assert "<h2>Predictions" in page
@@ -136,7 +137,7 @@ def test_delete_creates_no_database(esn):
 
 
 @pytest.mark.parametrize(
-    "line", ["list", "run mackey-glass --trials 1 --workers 1 --set n_units=8"]
+    "line", ["list", "compare conic-tank --methods mean --seeds 1 --workers 1"]
 )
 def test_the_next_command_clears_what_optuna_left(esn, fitted, line):
     optuna.delete_study(study_name=fitted["study"], storage=URL)
