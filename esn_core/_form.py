@@ -4,9 +4,10 @@ Derivatives and exports are written against this form, and the kernels are teste
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from ._frozen import Frozen
 from ._types import Array
@@ -99,18 +100,24 @@ class GeneralForm(Frozen):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in MATRICES:
-            matrix = vars(self)[name] = csr_array(getattr(self, name), dtype=float, copy=True)
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-            for array in (matrix.data, matrix.indices, matrix.indptr):
-                array.flags.writeable = False
+        vars(self).update({name: _frozen(getattr(self, name)) for name in MATRICES})
 
 
 MATRICES = ("P", "C", "A", "K", "guess", "finish")
 
 
-def pickers(*sizes: int) -> list[csr_array]:
-    """For a vector that is made of parts of these sizes, the matrix that picks out each."""
-    identity, ends = eye_array(sum(sizes), format="csr"), np.cumsum(sizes)
-    return [identity[end - size : end] for size, end in zip(sizes, ends, strict=True)]
+def _frozen(matrix: Any) -> csr_array:
+    """Any matrix, as a read-only sparse one that stores no zeros."""
+    if isinstance(matrix, np.ndarray):  # SciPy's own way from a dense one is five times as slow
+        rows, columns = matrix.nonzero()
+        begins = rows.searchsorted(np.arange(len(matrix) + 1))
+        matrix = csr_array(
+            (matrix[rows, columns].astype(float), columns.copy(), begins), matrix.shape
+        )
+    elif not isinstance(matrix, csr_array) or matrix.data.flags.writeable:
+        matrix = csr_array(matrix, dtype=float, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    for array in (matrix.data, matrix.indices, matrix.indptr):
+        array.flags.writeable = False
+    return matrix

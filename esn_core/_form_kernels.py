@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class PackedForm(NamedTuple):
-    """The rows of P, C, [A K], guess and finish, in that order, as one compressed matrix."""
+    """The rows of P, C, A, K, guess and finish, in that order, as one compressed matrix."""
 
     n_states: int
     n_units: int
@@ -27,9 +27,7 @@ class PackedForm(NamedTuple):
 
     @classmethod
     def of(cls, form: "GeneralForm") -> "PackedForm":
-        from scipy.sparse import hstack
-
-        matrices = [form.P, form.C, hstack([form.A, form.K], "csr"), form.guess, form.finish]
+        matrices = [form.P, form.C, form.A, form.K, form.guess, form.finish]
         counts = np.concatenate([[0], *(np.diff(matrix.indptr) for matrix in matrices)])
         return cls(
             form.n_states,
@@ -59,8 +57,8 @@ def run(net: PackedForm, state: Array, table: Array) -> int:
     n_in = table.shape[1] - n_out
     w = n + n_in + 1
     y, diverged = w + net.n_units, STABLE
-    vector = np.zeros(y + 2 * n_out + WIDTH)  # s, u, 1, w, y, measured − y
-    sums = np.zeros(net.n_units + WIDTH)
+    vector = np.zeros(y + n_out + WIDTH)  # s, u, 1, w, y
+    sums, surprises = np.zeros(net.n_units + WIDTH), np.zeros(n_out)
     vector[w - 1] = 1.0
     for t in range(len(table)):
         for i in range(n):
@@ -71,6 +69,7 @@ def run(net: PackedForm, state: Array, table: Array) -> int:
             sums[unit] = _product(rows, columns, values, unit, vector)
         for unit in range(0, net.n_units, WIDTH):
             store(vector, w + unit, tanh(load(sums, unit)))
+        fed = False
         for k in range(n_out):
             value = _product(rows, columns, values, net.n_units + k, vector)
             measured = table[t, n_in + k]
@@ -83,9 +82,12 @@ def run(net: PackedForm, state: Array, table: Array) -> int:
                 if diverged == STABLE and np.isnan(measured):
                     diverged = t
             table[t, n_in + k] = vector[y + k] = value
-            vector[y + n_out + k] = 0.0 if np.isnan(measured) else measured - value
+            surprises[k] = 0.0 if np.isnan(measured) else measured - value
+            fed |= not np.isnan(measured)
         for i in range(n):
             state[i] = _product(rows, columns, values, net.n_units + n_out + i, vector)
+        for i in range(n if fed else 0):
+            state[i] += _product(rows, columns, values, net.n_units + n_out + n + i, surprises)
     return diverged
 
 
@@ -107,7 +109,7 @@ def start(net: PackedForm, first: Array) -> Array:
             value = net.outputs[k, 5]
         for t in range(steps):
             held[t, column] = value
-    state, guess = np.zeros(n), net.n_units + n_out + n
+    state, guess = np.zeros(n), net.n_units + n_out + 2 * n
     for i in range(n):
         state[i] = _product(net.rows, net.columns, net.values, guess + i, vector[n:])
     if not steps:

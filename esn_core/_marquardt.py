@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from ._types import Array
 
-_FIRST_DAMPING, _MOST_DAMPING = 1e-3, 1e6  # of the mean curvature
+_MOST_DAMPING = 1e6  # of the mean curvature
 _LEAST_DAMPING = 1e-15  # any less is lost in rounding
 
 
@@ -16,6 +16,7 @@ def marquardt(
     cost: Callable[[Array], float],
     normal: Callable[[Array], tuple[Array, Array]],
     scales: Array | None = None,
+    first_damping: float = 1e-3,
 ) -> Iterator[tuple[Array, float]]:
     """Yield ever better weights with their cost, until no step lowers it. The caller stops early.
 
@@ -27,6 +28,7 @@ def marquardt(
         cost: Gives ½ eᵀe. A step to where it is infinite or NaN is refused.
         normal: Gives JᵀJ and Jᵀe. It is called with the weights that `cost` saw last.
         scales: Per weight, the size of a change that matters; by default 1.
+        first_damping: Of the mean curvature. Weights that are nearly right need far less.
 
     Example:
         >>> cost = lambda x: float((x[0] ** 2 - 2) ** 2 / 2)
@@ -41,7 +43,7 @@ def marquardt(
         curvature, gradient = normal(weights)
         curvature, gradient, growth = curvature * outer, gradient * scales, 2.0
         typical = curvature.diagonal().mean()
-        damping = max(damping or _FIRST_DAMPING * typical, _LEAST_DAMPING * typical)
+        damping = max(damping or first_damping * typical, _LEAST_DAMPING * typical)
         while True:
             if not 0 < damping <= _MOST_DAMPING * typical < np.inf:
                 return

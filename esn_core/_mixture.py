@@ -74,14 +74,14 @@ class Mixture(Frozen):
     @cached_property
     def integrates(self) -> np.ndarray:
         """Per output, whether a member with a share in it integrates."""
-        return ((self.shares > 0) * [member.integrates for member in self.members]).any(axis=0)
+        return (self.shares * [member.integrates for member in self.members]).sum(axis=0) > 0
 
     @cached_property
     def reads(self) -> np.ndarray:
         """Per input, whether it has any effect."""
         if not self.n_inputs:
             return np.zeros(0, dtype=bool)
-        return np.array([member.form.reads for member in self.members]).any(axis=0)
+        return np.sum([member.form.reads for member in self.members], axis=0) > 0
 
     def distance(self, inputs: Array, outputs: Array) -> Array:
         """How far each row lies outside what the model has seen, in standard deviations."""

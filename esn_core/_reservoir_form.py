@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._form import GeneralForm, pickers
+from ._form import GeneralForm
 from ._reservoir_kernels import INCREMENT, SQUASHED
 
 
@@ -22,7 +22,7 @@ def general_form(member: Any) -> GeneralForm:
     n_in = (n_s - n - n_out) // depth - n_out
 
     # Each signal is a matrix that picks it out of [s, u, 1, w, y].
-    x, offsets, past, u, one, w, y = pickers(n, n_out, n_s - n - n_out, n_in, 1, n, n_out)
+    x, offsets, past, u, one, w, y = _pickers(n, n_out, n_s - n - n_out, n_in, 1, n, n_out)
     table, width = sparse.vstack([past, u], "csr"), n_in + n_out
     cells = (depth - lags) * width + columns
     changes = _diagonal(kinds == INCREMENT) @ table[np.maximum(cells - width, 0)]
@@ -55,17 +55,23 @@ def general_form(member: Any) -> GeneralForm:
 def _start(member: Any, n_in: int, depth: int) -> tuple[Any, Any]:
     """The past rows take the first row's values. After settling, offsets and levels are reset."""
     n, n_out, n_s = member.n_units, len(member.readout), len(member.initial)
-    u, measured, known, one = pickers(n_in, n_out, n_out, 1)
+    u, measured, known, one = _pickers(n_in, n_out, n_out, 1)
     initial = sparse.csr_array(member.initial[:, None]) @ one
     guess = [initial[: n + n_out]]
     for end in range(n_s - (depth - 1) * (n_in + n_out), n_s + 1, n_in + n_out):
         rows = slice(end - n_out, end)
         guess += [u, measured + initial[rows] - _diagonal(member.initial[rows]) @ known]
-    s, first = pickers(n_s, n_out)
+    s, first = _pickers(n_s, n_out)
     levels = _diagonal(member.integrates) @ first
     levels += _diagonal(1 - member.integrates) @ s[-n_out:]
     finish = sparse.vstack([s[:n], 0 * s[n : n + n_out], s[n + n_out : -n_out], levels])
     return sparse.vstack(guess), finish
+
+
+def _pickers(*sizes: int) -> list[Any]:
+    """For a vector that is made of parts of these sizes, the matrix that picks out each."""
+    identity, ends = sparse.eye_array(sum(sizes), format="csr"), np.cumsum(sizes)
+    return [identity[end - size : end] for size, end in zip(sizes, ends, strict=True)]
 
 
 def _diagonal(values: np.ndarray) -> Any:

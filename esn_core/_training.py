@@ -46,7 +46,7 @@ class Training:
         self._wired = wired = wire(settings, data, reservoir)
         n_units = wired.reservoir.n_units
         n_direct = len(wired.drive) if settings.direct else int(settings.intercept)
-        self._ridges = np.full(n_units + n_direct, max(settings.ridge, _SMALLEST_RIDGE))
+        self._ridges = np.full(n_units + n_direct, max(settings.ridge, _SMALLEST_RIDGE), float)
         if settings.direct_ridge is not None:
             self._ridges[n_units + 1 :] = max(settings.direct_ridge, _SMALLEST_RIDGE)
         if n_direct:  # a strong ridge must not pull the mean as well

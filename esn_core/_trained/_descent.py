@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._marquardt import marquardt
 from .._persistence import independent_count
@@ -12,47 +13,65 @@ from ._network import Network
 from ._settings import TrainedSettings
 
 _PATIENCE, _TOLERANCE = 10, 0.005  # stop once this many steps lowered the MSE by under this share
-_MILD = 0.1  # the decay of weights into units and of inputs, beside that of weights out of units
+_MILD = 0.1  # the decay of weights into units and of a linear model's inputs, beside the rest
 _SETTLINGS = 2  # the longest record spans at least this many of the slowest time constant
+_COLD_DAMPING, _WARM_DAMPING = 1e-3, 1e-9  # to begin with; warm weights were trained before
 _FLOOR = 1e-20  # of an MSE on the scaled signals
 _MOST_ERRORS = 2**15  # that their persistence is taken from
 
 
 def descend(
-    net: Network, rows: Rows, settings: TrainedSettings, steps: int, *, only_starts: bool = False
+    net: Network,
+    linear: Array | None,
+    rows: Rows,
+    settings: TrainedSettings,
+    steps: int,
+    *,
+    warm: bool = False,
+    only_starts: bool = False,
 ) -> tuple[Network, bool]:
     """Minimise Σ cells · log(MSE) over the outputs, plus penalties.
 
     So each output counts by its own precision, and the weights' decay gives way as the fit
-    improves. The linear part is held stable: the units are bounded, so no run can then blow up.
+    improves. A linear model is held stable. A network's linear part decays towards the M of the
+    `linear` model that it grew from, which is what it falls back on far from the data.
 
     Returns the network, and whether it stopped improving within the steps.
     """
     cells = (rows.fitted[:, None] & ~np.isnan(rows.outputs)).sum(axis=0)
     scales, decays = _scales_and_decays(net, rows, settings)
+    usual = np.zeros(len(scales))
+    if linear is not None:
+        net.shaped(usual).M[:, : linear.shape[1]] = linear
     if only_starts:
         scales[: -net.G.size] = 0.0
     gap = _SETTLINGS / max(np.diff(rows.begins).max(), 4 * _SETTLINGS)
     slowest, stiffness, mse = 1 - gap, np.sqrt(cells.sum()) / gap, np.ones(len(cells))
+    excess = np.zeros(net.n_states)  # like `mse`, it is that of the latest cost
 
     def cost(weights: Array) -> float:
         if not np.isfinite(weights).all():
             return np.inf
         moved = net.shaped(weights)
         mse[:] = moved.squares(rows) / np.maximum(cells, 1) + _FLOOR
-        excess = stiffness * np.maximum(np.abs(np.linalg.eigvals(moved.A)) - slowest, 0)
-        return float(cells @ np.log(mse) + decays @ weights**2 + excess @ excess) / 2
+        if linear is None:
+            excess[:] = stiffness * np.maximum(
+                np.hypot(*lapack.dgeev(moved.A, 0, 0)[:2]) - slowest, 0
+            )
+        return float(cells @ np.log(mse) + decays @ (weights - usual) ** 2 + excess @ excess) / 2
 
     def normal(weights: Array) -> tuple[Array, Array]:
         moved = net.shaped(weights)
         curvature, gradient = moved.normal(rows, mse**-0.5, cells.sum())
-        for radius, slope in _slow_poles(moved, slowest):
+        for radius, slope in _slow_poles(moved, slowest) if excess.any() else ():
             curvature += stiffness**2 * np.outer(slope, slope)
             gradient += stiffness**2 * (radius - slowest) * slope
-        return curvature + np.diag(decays), gradient + decays * weights
+        return curvature + np.diag(decays), gradient + decays * (weights - usual)
 
     best, costs = net.flat(), list[float]()
-    for weights, now in marquardt(best, cost, normal, scales):
+    for weights, now in marquardt(
+        best, cost, normal, scales, _WARM_DAMPING if warm else _COLD_DAMPING
+    ):
         best = weights
         costs.append(now)
         if len(costs) > _PATIENCE and costs[-_PATIENCE] - now < _TOLERANCE * cells.sum() / 2:
@@ -85,6 +104,8 @@ def _scales_and_decays(net: Network, rows: Rows, settings: TrainedSettings) -> t
     scales, decays = net.shaped(np.ones(size := len(net.flat()))), net.shaped(np.zeros(size))
     scales.P[:], scales.M[:] = settings.steepness, speeds[:, None]
     decays.P[:] = decays.M[:, n : n_v - 1] = _MILD * settings.decay
+    if len(net.P):
+        decays.M[:, : n_v - 1] = settings.decay
     decays.M[:, n_v:], decays.G[:] = settings.decay, 1.0
     return scales.flat(), _persistence(errors[rows.fitted]) * decays.flat() / scales.flat() ** 2
 

@@ -10,19 +10,24 @@ from .._types import Array
 from ._kernels import Rows
 from ._network import Network
 
-_HORIZON = 20  # rows of past and of future, unless the order needs more or the log is short
+# Rows of past and of future, unless the order needs more or the log is short. They differ by seed,
+# as each leads to other poles where the log says little.
+_HORIZONS = (20, 10, 28, 14, 7)
 _MOST_WINDOWS = 8000
 _RIDGE = 1e-9  # of the mean square: only against collinear columns
 
 
-def subspace_start(rows: Rows, n_states: int) -> Network:
+def subspace_start(rows: Rows, n_states: int, seed: int) -> Network:
     """The states are the parts of the past that say most about the future outputs.
 
     This finds resonances, but no time constant far beyond its horizon.
     """
     targets, (_, n_in), n_out = _targets(rows), rows.inputs.shape, rows.outputs.shape[1]
     table, width = np.hstack([rows.inputs, targets]), n_in + n_out
-    horizon = min(max(_HORIZON, 3 * n_states // n_out), rows.fitted.sum() // (8 * (width + n_in)))
+    horizon = min(
+        max(_HORIZONS[seed % len(_HORIZONS)], 3 * n_states // n_out),
+        rows.fitted.sum() // (8 * (width + n_in)),
+    )
     horizon = max(min(horizon, int(np.median(np.diff(rows.begins))) // 4), 1)
     usable = rows.fitted & ~np.isnan(targets).any(axis=1)
     usable[rows.begins[:-1]] = False  # so that no window spans two records
@@ -41,10 +46,11 @@ def subspace_start(rows: Rows, n_states: int) -> Network:
     to_states /= np.maximum((past @ to_states).std(axis=0), 1e-12)
     known = np.hstack([past @ to_states, now[:, :n_in], ones])
     M = regress(known, np.hstack([later @ to_states, now[:, n_in:]])).T
+    # A sampled plant has no unstable pole, and none that changes sign every row: mirror those.
     poles, modes = np.linalg.eig(M[:n_states, :n_states])
-    if (np.abs(poles) > 1).any():  # mirror the unstable ones in the unit circle
-        poles /= np.maximum(np.abs(poles), 1) ** 2
-        M[:n_states, :n_states] = (modes * poles @ np.linalg.pinv(modes)).real
+    mirrored = np.where(poles.imag, poles, np.abs(poles)) / np.maximum(np.abs(poles), 1) ** 2
+    if (mirrored != poles).any():
+        M[:n_states, :n_states] = (modes * mirrored @ np.linalg.pinv(modes)).real
     return _network(rows, M)
 
 
@@ -93,7 +99,7 @@ def _targets(rows: Rows) -> Array:
 def regress(causes: Array, effects: Array, ridge: float = _RIDGE) -> Array:
     gram = causes.T @ causes
     gram.flat[:: len(gram) + 1] += ridge * gram.diagonal() + 1e-12
-    return np.linalg.solve(gram, causes.T @ effects)
+    return np.linalg.solve(gram, causes.T @ effects).astype(float, copy=False)
 
 
 @compiled

@@ -1,5 +1,6 @@
 """A network's weights, and passes of it over its training rows."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +36,8 @@ class Network(NamedTuple):
     def shaped(self, weights: Array) -> "Network":
         """Return a network of this shape, from flat weights."""
         p, m = self.P.size, self.M.size
-        pieces = weights[:p], weights[p : p + m], weights[p + m :]
-        return Network(*(a.reshape(old.shape) for a, old in zip(pieces, self, strict=True)))
+        P, M, G = weights[:p], weights[p : p + m], weights[p + m :]
+        return Network(P.reshape(self.P.shape), M.reshape(self.M.shape), G.reshape(self.G.shape))
 
     def squares(self, rows: Rows) -> Array:
         """Per output, the sum of the squared errors of the fitted rows."""
@@ -62,7 +63,7 @@ class Network(NamedTuple):
         at, direct = self._begin(width), np.zeros((len(self.M), width))
         n_v, n_z = self.P.shape[1], self.M.shape[1]
         direct[:, : self.P.size] = self.M[:, n_v:].repeat(n_v, axis=1)
-        direct[:, self.P.size : self.P.size + self.M.size] = np.eye(len(self.M)).repeat(n_z, axis=1)
+        direct[:, self.P.size : self.P.size + self.M.size] = _own_rows(len(self.M), n_z)
         merged, curvature = max(cells // (_ROWS_PER_WEIGHT * size), 1), np.zeros((width, width))
         while at.place[0] < len(rows.inputs):
             run(*self, rows, at, direct, precisions, merged, _NOTHING)
@@ -80,3 +81,8 @@ class Network(NamedTuple):
             np.zeros(width),
             np.empty((_SKETCH_ROWS, width)),
         )
+
+
+@cache
+def _own_rows(count: int, length: int) -> Array:
+    return np.eye(count).repeat(length, axis=1)

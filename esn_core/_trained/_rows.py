@@ -10,6 +10,7 @@ from ._kernels import Rows
 from ._settings import TrainedSettings
 
 _FEW_RECORDS = 16  # up to this many, each has a starting state of its own among the weights
+_PRECIOUS = 0.025  # of a record: a washout that is more of it is worth learning from
 _NEAR = 1e-3  # of the output's spread: a measurement this near to a bound is saturated
 
 
@@ -52,7 +53,7 @@ def training_rows(
         delayed = table[np.maximum(np.arange(len(table))[:, None] - delays, 0), columns]
         inputs.append(np.hstack([delayed, sums.of(table)]))
         parts, washout = record.parts.copy(), int((record.parts != UNFITTED).argmax())
-        if few:  # the start is fitted, so only rows whose delayed inputs are unknown are lost
+        if few and washout > _PRECIOUS * len(parts):  # its start is fitted, so they can be too
             parts[delays.max(initial=0) : washout] = parts[washout]
         fitted.append((parts != UNFITTED) & (parts != without))
         firsts.append(table[measured.argmax(axis=0), n_in + np.arange(data.n_outputs)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._form_member import FormMember
 from .._training_set import TrainingSet
+from .._types import Array
 from ._descent import descend
 from ._kernels import Rows
 from ._linear_start import lag_start, subspace_start
@@ -31,14 +32,15 @@ class Trained:
         >>> u = np.random.default_rng(0).normal(size=300)
         >>> y = np.tanh(np.convolve(u, 0.5 ** np.arange(1, 60))[:300])
         >>> data = TrainingSet([Record(np.column_stack([u, y]), np.zeros(300, int))], 1)
-        >>> settings = TrainedSettings(states=1, units=1, inputs=((0, 0),), integrating=(False,))
+        >>> settings = TrainedSettings(states=1, units=2, inputs=((0, 0),), integrating=(False,))
         >>> member, _ = Trained.on(data, settings, steps=100).member(data)
-        >>> bool(np.abs(Model.of(member, data.scaling).predict(u)[:, 0] - y)[50:].max() < 0.01)
+        >>> bool(np.abs(Model.of(member, data.scaling).predict(u)[:, 0] - y)[50:].max() < 1e-6)
         True
     """
 
     settings: TrainedSettings
     network: Network
+    linear: Array | None
     sums: Sums
     lengths: tuple[int, ...]  # of the records that the starting states belong to
     converged: bool
@@ -51,20 +53,28 @@ class Trained:
         """Train afresh for at most that many steps, on every part or on all but one."""
         sums = Sums.learn(data, settings)
         rows = training_rows(data, settings, sums, without)
-        net = (subspace_start if settings.subspace else lag_start)(rows, settings.states)
+        if settings.subspace:
+            net = subspace_start(rows, settings.states, settings.seed)
+        else:
+            net = lag_start(rows, settings.states)
         linear_steps = min(_LINEAR_STEPS, steps) if settings.units else steps
-        net, converged = descend(_whitened(net, rows), rows, settings, linear_steps)
+        net, converged = descend(_whitened(net, rows), None, rows, settings, linear_steps)
         net = _whitened(net, rows)
+        linear = net.M if settings.units else None
         if settings.units:
-            net, converged = descend(_grown(net, rows, settings), rows, settings, steps)
-        return cls(settings, net, sums, tuple(map(len, data.tables)), converged)
+            net, converged = descend(_grown(net, rows, settings), linear, rows, settings, steps)
+        return cls(settings, net, linear, sums, tuple(map(len, data.tables)), converged)
 
     @np.errstate(all="ignore")
     def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
         """Train on from here, on the same data or on other."""
         rows = training_rows(data, self.settings, self.sums, without)
-        net, converged = descend(self._started(data, rows), rows, self.settings, steps)
-        return Trained(self.settings, net, self.sums, tuple(map(len, data.tables)), converged)
+        net, converged = descend(
+            self._started(data, rows), self.linear, rows, self.settings, steps, warm=True
+        )
+        return Trained(
+            self.settings, net, self.linear, self.sums, tuple(map(len, data.tables)), converged
+        )
 
     @np.errstate(all="ignore")
     def error(self, data: TrainingSet) -> float:
@@ -102,7 +112,15 @@ class Trained:
         G = np.zeros((net.n_states, rows.features.shape[1]))
         if data.from_rest:
             G[:, : 1 + data.n_outputs] = net.G[:, : 1 + data.n_outputs]
-        return descend(net._replace(G=G), rows, self.settings, _STARTING_STEPS, only_starts=True)[0]
+        return descend(
+            net._replace(G=G),
+            self.linear,
+            rows,
+            self.settings,
+            _STARTING_STEPS,
+            warm=True,
+            only_starts=True,
+        )[0]
 
 
 def _whitened(net: Network, rows: Rows) -> Network:

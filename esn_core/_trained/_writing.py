@@ -1,9 +1,11 @@
 """A trained network, written out in the general form."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
-from .._form import GeneralForm, pickers
+from .._form import GeneralForm
 from .._training_set import TrainingSet
 from .._types import Array
 from .._wiring import divergence_limits
@@ -24,22 +26,30 @@ def general_form(
     `z` is the network's trace over `rows`.
     """
     n, n_in, n_out, units = net.n_states, data.n_inputs, data.n_outputs, len(net.P)
-    sizes = [n, n_out, len(sums.columns), sum(delay for _, delay in settings.inputs)]
-    n_s, integrates = sum(sizes), rows.integrates[:, None]
+    columns, delays = np.array(settings.inputs, dtype=int).T
+    head = n + n_out + len(sums.columns)  # the states before the delay lines
+    n_s, integrates = head + delays.sum(), rows.integrates[:, None]
+    width, ends = n_s + n_in + 1 + units + n_out, head + delays.cumsum()
 
-    # Each signal is a matrix that picks it out of [s, u, 1, w, y].
-    x, bases, summed, lines, u, one, w, y = pickers(*sizes, n_in, 1, units, n_out)
-    taps, shifted, sources = [], [], list[int]()
-    for column, delay in settings.inputs:
-        line = sparse.vstack([u[[column]], lines[len(sources) : len(sources) + delay]], "csr")
-        taps.append(line[-1:])
-        shifted.append(line[:-1])
-        sources += [column] * delay
-    v = sparse.vstack([x, *taps, summed, one]).toarray()
-    results = net.M @ np.vstack([v, w.toarray()])
-    terms = u[sums.columns].toarray() - sums.zeros[:, None] * one.toarray()
-    bases, y = bases.toarray(), y.toarray()
-    moved = [results[:n], np.where(integrates, y, bases), summed + sums.gains[:, None] * terms]
+    def pick(places: Any) -> Array:
+        """The matrix that picks these entries out of [s, u, 1, w, y]."""
+        return (np.asarray(places)[:, None] == np.arange(width)).astype(float)
+
+    x, bases, summed = np.split(pick(range(head)), [n, n + n_out])
+    u, one, w, y = np.split(pick(range(n_s, width)), np.cumsum([n_in, 1, units]))
+    v = np.vstack([x, pick(np.where(delays, ends - 1, n_s + columns)), summed, one])
+    results = net.M @ np.vstack([v, w])
+    terms = sums.gains[:, None] * (u[sums.columns] - sums.zeros[:, None] * one)
+    A: Any = np.vstack([results[:n], np.where(integrates, y, bases), summed + terms])
+    finish: Any = np.eye(head, n_s + n_out)
+    finish[n : n + n_out] = np.eye(n_out, n_s + n_out, n_s) * integrates
+    if lines := n_s - head:  # each takes an input, and passes it along
+        sources = np.arange(head - 1, n_s - 1)
+        sources[(ends - delays - head)[delays > 0]] = n_s + columns[delays > 0]
+        shifts = sparse.coo_array((np.ones(lines), (range(lines), sources)), (lines, width))
+        A = sparse.vstack([sparse.coo_array(A), shifts])
+        kept = sparse.eye_array(lines, n_s + n_out, k=head)
+        finish = sparse.vstack([sparse.coo_array(finish), kept])
 
     # The guess is from [u, measured, known, 1].
     first_u, measured, known, first_one = np.split(
@@ -51,17 +61,18 @@ def general_form(
     else:
         guess = _usual_state(data, rows, z[:, :n]) @ np.vstack([first_u, measured, first_one])
     levels = integrates * (surprise + data.first_outputs[:, None] * first_one)
-    s, first = pickers(n_s, n_out)
     return GeneralForm(
         (net.P @ v)[:, : n_s + n_in + 1],
         (results[n:] + bases)[:, :-n_out],
-        sparse.vstack([sparse.csr_array(np.vstack(moved)), *shifted]),
+        A,
         np.zeros((n_s, n_out)),
         data.bounds,
         divergence_limits(data, rows.integrates.tolist(), linear=True),
         rows.integrates,
-        np.vstack([guess, levels, sums.firsts[:, None] * first_one, first_u[sources]]),
-        sparse.vstack([s[:n], first * integrates, s[n + n_out :]]),
+        np.vstack(
+            [guess, levels, sums.firsts[:, None] * first_one, first_u[columns.repeat(delays)]]
+        ),
+        finish,
         anchors=data.first_outputs,
         settle=0,
         cold_settle=0 if data.from_rest else _COLD_SETTLE,

@@ -104,7 +104,10 @@ class Setup:
             arx = map(ReadoutCandidate, dict.fromkeys(tried))
             found = list(filter(None, runner.map(held_out, self.final_folds, arx)))
             if self.task.n_inputs and open_loop:
-                found += state_space_models(runner, self.final_folds, self.trained_base(0))
+                base = self.trained_base(0)
+                if not self.survey.integrators_settled:  # a batch's sums take their place
+                    base = replace(base, integrating=(False,) * len(base.integrating))
+                found += state_space_models(runner, self.final_folds, base)
             self._linear.extend(found)
         return self._linear
 

@@ -14,7 +14,7 @@ _OVER_LINEAR = (
     0.02  # the average must beat a linear model by this much, as that extrapolates safely
 )
 _HOPELESS = 0.7  # this much worse than the best, a candidate is not offered
-_EARNS = 0.005  # members are dropped while that costs less than this
+_ALIKE = 0.02  # of an average's MSE: the mean square by which dropping members may change it
 _MOST_MEMBERS = 12  # for one output
 
 
@@ -68,13 +68,17 @@ def _bagged_weights(products: Array) -> Array:
 
 
 def _thinned(weights: Array, products: Array) -> Array:
-    """The fewest of the members with the largest shares that do about as well as any number."""
-    order, options = np.argsort(-weights, kind="stable"), []
-    for count in range(1, min(int((weights > 0).sum()), _MOST_MEMBERS) + 1):
+    """The fewest of the members with the largest shares that predict nearly as all of them do.
+
+    Judging by the error instead would choose on its noise again, and undo the bagging.
+    """
+    order, pooled = np.argsort(-weights, kind="stable"), products.mean(axis=0)
+    for count in range(1, _MOST_MEMBERS + 1):
         kept = np.where(np.isin(np.arange(len(weights)), order[:count]), weights, 0.0)
-        options.append(kept / kept.sum())
-    errors = np.array([_error(option, products) for option in options])
-    return options[np.argmax(errors <= errors.min() + _EARNS)]
+        change = (kept := kept / kept.sum()) - weights
+        if change @ pooled @ change <= _ALIKE * (weights @ pooled @ weights):
+            break
+    return kept
 
 
 def _within(folds: Folds, pool: Sequence[HeldOut], shares: Array, max_weights: int) -> Array:

@@ -34,15 +34,15 @@ _USUAL = {
 
 def search_rows(task: Task) -> int:
     """A longer record is searched on excerpts. A series gets fewer, as it often needs QR."""
-    return 5000 if task.kind is Kind.SERIES else 16_000
+    return 5000 if task.kind is Kind.SERIES else 8000
 
 
 def default_trials(folds: Folds) -> int:
     """More trials where they are cheap, in whole hundreds."""
     cost = folds.data.n_rows * (1 if folds.data.complete else 2)
-    if folds.kind is Kind.SERIES:
-        cost *= 3
-    return int(np.clip(round(4e6 / cost, -2), 400, 1000))
+    if folds.kind is Kind.SERIES:  # it has no trained networks to share the time with
+        return int(np.clip(round(4e6 / (3 * cost), -2), 400, 1000))
+    return int(np.clip(round(1.5e6 / cost, -2), 200, 500))
 
 
 def default_space(folds: Folds, survey: Survey) -> Space:

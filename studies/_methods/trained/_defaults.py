@@ -9,6 +9,8 @@ from studies._evaluation._folds import Folds
 from studies._methods._space import Range, Space
 from studies._methods.survey._survey import Survey
 
+from ._objective import LEVEL_DETRENDING
+
 POPULATION, STEP, TRIALS = 4, 0.2, 32
 _LONG = 3000  # measured cells, from which a log can pay for twice the weights
 # Unlike shapes, from which CMA-ES starts: states, units, decay, steepness, detrending, subspace.
@@ -25,12 +27,21 @@ _LONG_STARTS = [
     (3, 10, 0.5, 1.0, 0.0, 1),
     (4, 6, 2.0, 1.5, 0.0, 0),
 ]
-_LEAST_DETRENDING, _INTEGRATORS_DETRENDING = 1e-5, 0.03  # a level's free run is too hard to fit
+# An integrator is a state already, and often has friction or a dead band.
+_INTEGRATOR_STARTS = [
+    (2, 4, 1.0, 5.0, 1.0, 0),
+    (1, 3, 2.0, 5.0, 0.1, 0),
+    (2, 4, 3.0, 5.0, 0.3, 1),
+    (3, 6, 1.0, 1.5, 0.03, 0),
+]
+_LEAST_DETRENDING = 1e-5  # next to none
+_SHORT_DELAY = 5  # rows, which states can model, with whatever acts sooner
 
 
 def trained_space(folds: Folds, survey: Survey, base: TrainedSettings) -> Space:
     n_out = folds.data.n_outputs
-    least = _INTEGRATORS_DETRENDING / 10 if any(base.integrating) else _LEAST_DETRENDING
+    must_integrate = any(base.integrating) and survey.integrators_settled
+    least = LEVEL_DETRENDING if must_integrate else _LEAST_DETRENDING
     ranges: dict[str, Range] = {
         "states": IntDistribution(1, min(8 + 2 * n_out, 24), log=True),
         "units": IntDistribution(2, 20, log=True),
@@ -44,12 +55,19 @@ def trained_space(folds: Folds, survey: Survey, base: TrainedSettings) -> Space:
         switches.append("accumulate")
     ranges |= {name: IntDistribution(0, 1) for name in switches}
     starts: list[dict[str, Any]] = []
-    for place, shape in enumerate(_LONG_STARTS if folds.cells >= _LONG else _SHORT_STARTS):
+    shapes = _LONG_STARTS if folds.cells >= _LONG else _SHORT_STARTS
+    long_delay = max(delay for _, delay in base.inputs) > _SHORT_DELAY
+    for place, shape in enumerate(shapes):
         start: dict[str, Any] = dict(zip(_NAMES, shape, strict=True))
         start["states"] += n_out - 1
-        start |= {"delay": 1, "integrate": place % 2, "accumulate": int(place > 0)}
-        if any(base.integrating) and (start["integrate"] or "integrate" not in switches):
-            start["detrending"] = min(_INTEGRATORS_DETRENDING * 4**place, 1.0)
+        start |= {
+            "delay": int(long_delay != (place == len(shapes) - 1)),
+            "integrate": place % 2,
+            "accumulate": int(place > 0),
+        }
+        if must_integrate or (any(base.integrating) and start["integrate"]):
+            start |= dict(zip(_NAMES, _INTEGRATOR_STARTS[place], strict=True))
+            start["states"] += n_out - 1
         starts.append(start | {"detrending": max(start["detrending"], least)})
     return Space(ranges, {k: v for k, v in fixed.items() if k not in ranges}, starts).changed(
         {}, {}

@@ -17,6 +17,7 @@ from studies._search._declaration import Score
 TRIAL_WORK, _REFIT_WORK = 2.5e9, 1e10
 TRIAL_STEPS, _REFIT_STEPS, _FEWEST_STEPS = 40, 25, 3
 _MOST_ROWS = 300_000  # more would teach a few hundred weights nothing new
+LEVEL_DETRENDING = 0.01  # at least: the free run of an integrator's level is too hard to fit
 MOST_WEIGHTS = 1500  # a step solves for them all at once
 
 
@@ -98,6 +99,8 @@ class TrainedObjective:
             name: bool(values[name]) for name in ("subspace", "accumulate") if name in values
         }
         found = replace(base, **values, seed=own_seed(base.seed, params))
+        if any(found.integrating):
+            found = replace(found, detrending=max(found.detrending, LEVEL_DETRENDING))
         limit = min(self.max_weights or MOST_WEIGHTS, MOST_WEIGHTS)
         while found.n_weights > limit and max(found.units, found.states) > 1:
             name = "units" if found.units > found.states else "states"

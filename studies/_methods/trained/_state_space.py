@@ -10,22 +10,23 @@ from studies._search._runner import Runner
 from ._objective import MOST_WEIGHTS, TrainedCandidate
 
 _ORDERS = ((1, 2, 4), (6, 10), (16, 28))  # each group is tried if the one before still gained
-_LAGS_UP_TO = 4  # a start from lags is tried too, up to this order
+_LAGS_UP_TO = 2  # a start from lags is tried too, up to this order
 _GAIN = 0.03  # in log10 of the MSE
 _WORK, _STEPS, _DECAY, _DETRENDING = 2e10, 15, 1.0, 0.03
 
 
 def state_space_models(runner: Runner, folds: Folds, base: TrainedSettings) -> list[HeldOut]:
-    """Every order that was tried, best first."""
-    detrending = _DETRENDING if any(base.integrating) else 0.0
-    base, found = replace(base, units=0, decay=_DECAY, detrending=detrending), list[HeldOut]()
-    sums = (False, True) if folds.data.begins_at_rest else (False,)
+    """Every model that was tried, best first."""
+    base, found = replace(base, units=0, decay=_DECAY), list[HeldOut]()
+    kinds = [replace(base, detrending=_DETRENDING) if any(base.integrating) else base]
+    if folds.data.begins_at_rest:
+        kinds.append(replace(kinds[0], accumulate=True))
     for orders in _ORDERS:
         shapes = [
-            replace(base, states=order, subspace=subspace, accumulate=accumulate)
+            replace(kind, states=order, subspace=subspace)
             for order in reversed(orders)
             for subspace in ((False, True) if 1 < order <= _LAGS_UP_TO else (order > 1,))
-            for accumulate in sums
+            for kind in kinds
         ]
         tried = [TrainedCandidate(s, _WORK, _STEPS) for s in shapes if s.n_weights <= MOST_WEIGHTS]
         found += filter(None, runner.map(held_out, folds, tried))
@@ -33,7 +34,7 @@ def state_space_models(runner: Runner, folds: Folds, base: TrainedSettings) -> l
         lower = [one.score for one in found if _settings(one).states < orders[-1]]
         if not found or (lower and found[0].score > lower[0] - _GAIN):
             break
-        sums = (_settings(found[0]).accumulate,)
+        kinds = [_settings(found[0])]
     return found
 
 
