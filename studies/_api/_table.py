@@ -101,11 +101,11 @@ class TableSource:
 
     @property
     def _source(self) -> str | None:
-        """The first file as it was named, and with its folder at least."""
+        """The first file with its folder, or with two if it was named by them."""
         if not self.paths:
             return None
         first, *others = map(Path, self.paths)
-        first = first if first.parent.name else Path(first.resolve().parent.name, first.name)
+        first = Path(*first.absolute().parts[-3 if first.parent.parent.name else -2 :])
         return f"{first} and {len(others)} more" if others else str(first)
 
     def experiment(self) -> Experiment:

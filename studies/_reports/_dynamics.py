@@ -24,10 +24,10 @@ def dynamics(model: Model, recipe: Array | None) -> tuple[Section, dict[str, Fig
     if recipe is not None:
         start = "a third of the way into the first unseen batch"
     steps = (
-        f"In the figures of steps, each input moves half way to its training maximum, and to its "
+        "In the figures of steps, each input moves half way to its training maximum, and to its "
         f"minimum, {start}. A line is dotted where the log cannot support it: the input never "
-        "moved, moved with others or was the same in every batch; the model has left what it has "
-        "seen; or a batch process is held at rest."
+        "moved, moved with others or was the same in every batch; the output has left its "
+        "training range; or a batch process is held at rest."
     )
     try:
         description = model.describe()
@@ -150,7 +150,6 @@ def _frequency_responses(model: Model, description: Description, rows: int) -> d
                 plot.line(panel, inputs[column], omega, y, **style)
         for letter, panel, values in (("x", 0, omega), ("x", 1, omega), ("y", 0, sizes[:, shown])):
             plot.log(letter, panel, values)
-        plot.axis("y", 1)["dtick"] = 90
         figures[output] = plot.figure()
     return figures
 

@@ -144,7 +144,7 @@ def parameter_means(
     columns = {outcome.metric: scores(outcome), **parameters(outcome)}
     starts = [members[0] for members in generations(outcome)]
     headings = [parameter_label(name, inputs) for name in columns]
-    plot = Plot(title, headings, "generation", columns=2 if len(columns) == 4 else 3)
+    plot = Plot(title, headings, "generation", columns=3)
     x = np.arange(1, len(starts) + 1)
     for panel, (name, values) in enumerate(columns.items()):
         geometric = name in logarithmic or (not panel and spans_decades(values))

@@ -6,7 +6,7 @@ uses the widest that fits. Lengths are in pixels.
 
 import html
 import math
-import textwrap
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +15,9 @@ WIDTHS = (300, 480, 680, 1000)
 LEFT, RIGHT = 56, 20
 _NARROWEST_PANEL, _COLUMN_GAP = 250, 62
 _LETTER = 8.2  # the width of a capital at 13 px in the widest usual font, as tags are in capitals
-_LINE, _TICKS, _AXIS_NAME, _TITLE = 17, 40, 22, 40  # ticks may be dates, which take two lines
+_LINE, _TICKS, _AXIS_NAME, _TITLE = 17, 44, 22, 40  # ticks may be dates, which take two lines
 _TICK_SPACING = 110  # a date's label and some room
-_LEGEND_ROW, _LEGEND_KEY = 20, 45
+_LEGEND_ROW, _LEGEND_KEY, _TOOLBAR = 20, 45, 22
 
 
 def plain(text: object) -> str:
@@ -32,11 +32,19 @@ def plain(text: object) -> str:
 def wrapped(text: str, width: float) -> str:
     """Plain text, in lines that fit a width.
 
-    >>> wrapped("a < b and more", 70)
-    'a &lt; b<br>and more'
+    Lines break at spaces, between the parts of a tag, and elsewhere only if they must.
+
+    >>> wrapped("a < 0.25 at UNIT_2.FLOW", 90)
+    'a &lt; 0.25<br>at UNIT_2.<br>FLOW'
     """
-    letters = max(int(width / _LETTER), 1)
-    return "<br>".join(map(plain, textwrap.wrap(text, letters, break_on_hyphens=False)))
+    letters, lines = max(int(width / _LETTER), 1), [""]
+    for word in re.split(r"(?<=\s)|(?<=[._:/])(?=[^\W\d])", text):
+        for first in range(0, len(word), letters):
+            piece = word[first : first + letters]
+            if len(lines[-1] + piece.rstrip()) > letters and piece.strip():
+                lines.append("")
+            lines[-1] += piece
+    return "<br>".join(plain(line.strip()) for line in lines)
 
 
 def axis_id(stem: str, panel: int) -> str:
@@ -68,6 +76,7 @@ class Grid:
         columns = min(
             self.columns, max((inner + _COLUMN_GAP) // (_NARROWEST_PANEL + _COLUMN_GAP), 1)
         )
+        columns = math.ceil(count / math.ceil(count / columns))  # four make two rows of two
         across = (inner - _COLUMN_GAP * (columns - 1)) / columns
         headings = [wrapped(text, across) for text in self.headings]
         shared, lowest = isinstance(self.x, str), range(count - columns, count)
@@ -81,7 +90,7 @@ class Grid:
             bottom = tops[-1] + max(self.heights[row])
             below = _TICKS + _AXIS_NAME * _lines(names[row])
         clearance = _LINE * _lines(headings[:columns]) + 8
-        above = clearance + _legend_height(legend, inner) + (_TITLE if titled else 8)
+        above = clearance + _legend_height(legend, inner) + (_TITLE if titled else _TOOLBAR)
         settings: dict[str, Any] = {
             "height": above + bottom + below,
             "margin.t": above,

@@ -33,6 +33,16 @@ _AXIS = {
     "exponentformat": "e",
     "minexponent": 4,
 }
+# By the milliseconds between ticks. plotly's own labels, with the year, run into each other.
+_DATES = {
+    "hoverformat": "%Y-%m-%d %H:%M:%S",
+    "tickformatstops": [
+        {"dtickrange": [None, 999], "value": "%H:%M:%S.%L<br>%b %-d"},
+        {"dtickrange": [1000, 59_999], "value": "%H:%M:%S<br>%b %-d"},
+        {"dtickrange": [60_000, 86_399_999], "value": "%H:%M<br>%b %-d"},
+        {"dtickrange": [86_400_000, None], "value": "%b %-d<br>%Y"},
+    ],
+}
 
 
 def colour(index: int) -> str:
@@ -176,7 +186,9 @@ class Plot:
             line={"color": color, "width": 1.5, **style},
             visible="legendonly" if hidden else True,
         )
-        if (across := np.asarray(x)).dtype.kind == "i":  # there is no generation 1.5
+        if (across := np.asarray(x)).dtype.kind == "M":
+            self.axis("x", panel).update(_DATES)
+        elif across.dtype.kind == "i":  # there is no generation 1.5
             self._spans[panel] = max(self._spans.get(panel, 0), np.ptp(across) if len(y) else 0)
             self.axis("x", panel)["dtick"] = 1 if self._spans[panel] < _FEW_TICKS else None
 
@@ -185,6 +197,8 @@ class Plot:
     ) -> None:
         """Add a marker at each finite value. `style` is plotly's, for a marker."""
         y = np.asarray(y, dtype=float)
+        if np.asarray(x).dtype.kind == "M":
+            self.axis("x", panel).update(_DATES)
         kept = np.flatnonzero(np.isfinite(y))
         kept = kept[peaks(y[kept], self._points)]
         at = {"x": _listed(np.asarray(x)[kept]), "y": _listed(y[kept])}

@@ -20,4 +20,5 @@ def size_plot(summary: Summary) -> Plot | None:
         star = {"symbol": "star", "size": 14}
         plot.dots(0, "the model", [summary.weights], [summary.selection_score], INK, **star)
     plot.log("x", 0, [size.weights for size in summary.sizes])
+    plot.axis("x", 0)["exponentformat"] = "none"
     return plot

@@ -169,8 +169,8 @@ def _model_sections(model: Model, result: StoredResult | None = None) -> list[Se
         "family": [member.family for member in model.members],
         "units": [member.n_units for member in model.members],
         "weights": [member.n_weights for member in model.members],
+        "share in each output": [", ".join(f"{s:.0%}" for s in row) for row in model.shares],
     }
-    shares = {f"share in {name}": model.shares[:, k] for k, name in enumerate(outputs)}
     ranges = {
         "column": inputs + outputs,
         "role": ["input"] * len(inputs) + ["output"] * len(outputs),
@@ -178,7 +178,7 @@ def _model_sections(model: Model, result: StoredResult | None = None) -> list[Se
         "lowest": model.scaling.low,
         "highest": model.scaling.high,
     }
-    tables = {"Members": pd.DataFrame(members | shares), "Training range": pd.DataFrame(ranges)}
+    tables = {"Members": pd.DataFrame(members), "Training range": pd.DataFrame(ranges)}
     sizes = size_plot(result.summary) if result else None
     text = [f"The model is {made_of(model)}."]
     sections = [Section("Model", text, tables, [sizes.figure()] if sizes else [])]

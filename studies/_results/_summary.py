@@ -138,7 +138,7 @@ class Summary(Details, Assessment, Headline):
     """All that is known of a result but its predictions and its model.
 
     Attributes:
-        source: The files that were read, each with its folder.
+        source: The file that was read, with its folder.
         complete: Whether the search reached its budget.
         seconds: Wall time, over all sittings.
         evaluations: The candidates that were fitted.

@@ -17,7 +17,7 @@ PAGE = ROOT / "docs" / "control.md"
 def test_the_page_can_be_followed_and_the_mpc_tracks_better_than_the_pi(monkeypatch, capsys):
     pytest.importorskip("control")
     for line in commands(PAGE):
-        small = ["--trials", "10", "--workers", "1"] if line[0] == "fit" else []
+        small = ["--trials=10", "--workers=1", "--family=reservoir"] if line[0] == "fit" else []
         assert main(line + small) == 0, line
     names = {}
     for program in blocks(PAGE, "python"):
