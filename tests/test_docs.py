@@ -23,7 +23,8 @@ def commands(page):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/tutorial.md", "docs/reference.md", "docs/trust.md"]
+    "name",
+    ["README.md", "docs/tutorial.md", "docs/reference.md", "docs/trust.md", "docs/deployment.md"],
 )
 def test_a_page_can_be_followed(name, monkeypatch):
     monkeypatch.setattr("studies._methods._tuned.default_trials", lambda folds: 6)

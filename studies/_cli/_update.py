@@ -5,6 +5,7 @@ renewed intervals and a record of where it came from.
 """
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import esn_core
 
@@ -26,9 +27,10 @@ def execute(options: Namespace) -> None:
     from studies._api._reading import read_for
     from studies._api._update import update_reading
 
-    protected = options.files if options.overwrite else [options.model, *options.files]
-    _options.check_out(options, protected)
-    model = esn_core.load(options.model)
+    _options.check_out(options, options.files)
+    model, out = esn_core.load(options.model), Path(options.out)
+    if out.exists() and out.samefile(options.model) and not options.overwrite:
+        raise ValueError(f"{out} is the old model; change --out, or give --overwrite.")
     done = update_reading(model, read_for(model, options.files, **_options.reading(options)))
     done.model.save(options.out)
     print_notes(done.notes)

@@ -15,8 +15,7 @@ _DOUBTFUL = 2.0  # times the stated error: a failure, unless the intervals fores
 _BROKEN = 3.0  # times the stated error: a failure in any case
 _FORESEEN = 0.8  # of the rows in the 90 % interval
 _LEAST_SHARE, _FEWEST = 0.05, 10  # of the measurements, to be judged apart from the rest
-_LASTING = 0.5  # of the rows since a change must be off, or it was only an upset
-_CHANGE = 2.0  # times the error before
+_CHANGE = 2.0  # times the error before. Most rows since must be so far off, or it was an upset
 
 Cause = Literal["new inputs", "changed plant"]
 
@@ -56,20 +55,26 @@ def _judge(squares: Array, inside: np.ndarray, familiar: np.ndarray) -> Holding:
     known = np.flatnonzero(~np.isnan(squares))
     fewest = max(int(_LEAST_SHARE * len(known)), _FEWEST)
 
-    def fails(rows: Indices, doubtful: float = _DOUBTFUL, broken: float = _BROKEN) -> bool:
-        ratio = np.sqrt(squares[rows].mean())
-        return bool(ratio > broken or (ratio > doubtful and inside[rows].mean() < _FORESEEN))
+    def ratio(rows: Indices) -> float:
+        return float(np.sqrt(squares[rows].mean()))
+
+    def fails(rows: Indices) -> bool:
+        foreseen = inside[rows].mean() >= _FORESEEN
+        return ratio(rows) > (_BROKEN if foreseen else _DOUBTFUL)
 
     split = _change(squares[known], fewest)
     before, since = known[:split], known[split:]
-    changed = split > 0 and not fails(before) and np.mean(~inside[since]) >= _LASTING
-    # The worst stretch of a log is worse than the whole by chance, so it is held to a wider limit.
-    if not (fails(known) or (changed and fails(since, _BROKEN))):
+    if split and not fails(before):
+        # The log's own earlier rows are a second yardstick, for when the stated error is generous.
+        lasting = np.median(squares[since]) > max(1.0, _CHANGE**2 * ratio(before) ** 2)
+        stepped = lasting and ratio(since) > max(_DOUBTFUL, _BROKEN * ratio(before))
+    else:
+        since, stepped = known, False
+    if not (stepped or fails(known)):
         return Holding(True)
-    failing = since if split > 0 and not fails(before) else known
-    usual = failing[familiar[failing]]
-    plant = len(usual) >= min(fewest, len(failing)) and fails(usual)
-    return Holding(False, int(failing[0]), "changed plant" if plant else "new inputs")
+    usual = since[familiar[since]]
+    plant = len(usual) >= min(fewest, len(since)) and ratio(usual) > _DOUBTFUL
+    return Holding(False, int(since[0]), "changed plant" if plant else "new inputs")
 
 
 def _change(squares: Array, fewest: int) -> int:

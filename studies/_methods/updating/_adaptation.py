@@ -1,18 +1,19 @@
 """The least change that makes a model fit later rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from esn_core import UNBOUNDED, Array, Model, has_form, mse
-from studies._evaluation._later import LaterRuns, integrates
+from studies._evaluation._later import integrates
 
-from ._knobs import Knobs, fit_knobs
+from ._knobs import Knobs, descend, fit_knobs
 from ._readout import fit_readout
 from ._residuals import Residuals
 
 _RESTORED = 1.1  # times the stated error: no more is sought once the knobs have reached it
-_PRICE = 0.1  # of a new readout: the share by which it must lower the held-out error
+_READOUT = 2  # knobs: what a new readout is priced at
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +31,39 @@ class Adaptation:
     changes: list[str]
 
 
-def adapt(later: LaterRuns, end: int, start: Knobs | None = None) -> Adaptation:
-    """Fit the first `end` predicted rows: by the knobs, and if that is not enough, the readout."""
-    old, residuals = later.model, Residuals(later, end)
-    starts = [start or Knobs.untouched(old)]
-    if start is None and any((np.abs(m.bounds) < UNBOUNDED).any() for m in old.members):
-        starts.append(Knobs.untouched(old, move_bounds=True))
-    fits = [fit_knobs(residuals, one) for one in starts]
+def adapt(residuals: Residuals, start: Knobs | None = None) -> Adaptation:
+    """Fit the rows by the knobs, and if that is not enough, by the readout."""
+    later, old, end = residuals.later, residuals.later.model, residuals.end
+
+    def restored(errors: Array) -> bool:
+        rmse = np.sqrt(mse(0 * residuals.stated, errors[0]))
+        return not (rmse > _RESTORED * residuals.stated).any()
+
+    fits = []
+    for one in [start] if start else _starts(residuals):
+        fits.append(fit_knobs(residuals, one))
+        if restored(fits[-1][1]):
+            break
     knobs, errors = min(fits, key=lambda fit: residuals.score(fit[1]))
     model, changes = knobs.model, knobs.changes
 
-    too_large = np.sqrt(mse(0 * residuals.stated, errors[0])) > _RESTORED * residuals.stated
     # An integrator's states grow without bound, and a readout of them would too.
-    if too_large.any() and has_form(old) and not integrates(old):
+    if not restored(errors) and has_form(old) and not integrates(old):
         found = fit_readout(residuals, model)
-        if found and residuals.score(found[1]) < residuals.score(errors) - _PRICE:
+        price = _READOUT * residuals.price(errors if found is None else found[1])
+        if found and residuals.score(found[1]) + price < residuals.score(errors):
             (model, errors), changes = found, [*changes, "the readout"]
     scaling = old.scaling
     warped = scaling.warp(later.measured[:end]) + errors[0] * scaling.spread[old.n_inputs :]
     return Adaptation(model, knobs, scaling.unwarp(warped), changes)
+
+
+def _starts(residuals: Residuals) -> Iterator[Knobs]:
+    """A large change can mislead the tangent, so the outputs' own fit is a start too."""
+    old = residuals.later.model
+    plain = Knobs.untouched(old)
+    yield plain
+    if not residuals.holds:
+        yield descend(residuals, plain, plain.of_outputs)
+    if any((np.abs(member.bounds) < UNBOUNDED).any() for member in old.members):
+        yield descend(residuals, Knobs.untouched(old, move_bounds=True), plain.of_outputs)

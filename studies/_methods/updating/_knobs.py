@@ -13,11 +13,10 @@ from esn_core import Array, Model, at_speed, has_form, marquardt, rescaled
 
 from ._residuals import N_FOLDS, Residuals
 
-_LIKELY = 0.5  # the prior's standard deviation: of an offset in spreads, or of a factor's log
-_PRICE = 0.04  # of a knob: the share by which it must lower the held-out error
+_LIKELY_OFFSET, _LIKELY_LOG = 3.0, 0.5  # the prior's deviations: in spreads; of a factor's log
 _STEP = 1e-4  # of the finite differences
 _FEW = 20  # knobs, up to which the choice also starts from all of them
-_ROUNDS, _ITERATIONS, _SETTLED = 4, 5, 0.99  # of choosing; of fitting; the cost's ratio to stop at
+_ROUNDS, _ITERATIONS, _SETTLED = 5, 5, 0.99  # of choosing; of fitting; the cost's ratio to stop at
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +43,18 @@ class Knobs:
         return replace(model, members=tuple(at_speed(m, speed) for m in model.members))
 
     @property
+    def precisions(self) -> Array:
+        """Of the prior on each value."""
+        is_offset = np.arange(len(self.values)) < len(self.values) // 2
+        return np.where(is_offset, _LIKELY_OFFSET, _LIKELY_LOG) ** -2.0
+
+    @property
+    def of_outputs(self) -> np.ndarray:
+        """Whether each knob is an output's offset or gain."""
+        is_output = np.arange(len(self.values) // 2) >= self.old.n_inputs
+        return np.r_[is_output, is_output, False]
+
+    @property
     def changes(self) -> list[str]:
         """What differs from the old model, in words."""
         old, (shifts, logs), found = self.old, np.split(self.values[:-1], 2), []
@@ -55,7 +66,9 @@ class Knobs:
             if shifts[k]:
                 unit = old.info.get("units", {}).get(name) or ""
                 amount = f"{sign * (after[k] - before[k]):+.3g} {unit}".strip()
-                found.append(f"the offset of {name!r} by {amount}")
+                found.append(
+                    f"the offset of {name!r} by {amount}" + (" at its mean" if logs[k] else "")
+                )
         if self.values[-1]:
             found.append(f"the speed by {np.expm1(self.values[-1]):+.1%}")
         return found
@@ -75,11 +88,11 @@ def fit_knobs(residuals: Residuals, knobs: Knobs) -> tuple[Knobs, Array]:
         tangent = _Tangent(residuals, knobs, possible)
         before, chosen = chosen, tangent.choose()
         held_out = tangent.held_out(chosen)
-        fitted = _descend(residuals, replace(knobs, values=tangent.solve(chosen)), chosen)
-        if not np.isfinite(residuals.score(residuals.of(fitted.model))):
+        fitted = descend(residuals, replace(knobs, values=tangent.solve(chosen)), chosen)
+        if not np.isfinite(score := residuals.score(residuals.of(fitted.model))):
             return knobs, tangent.errors
-        knobs = fitted
-        if not chosen.any() or np.array_equal(before, chosen):
+        knobs, gain = fitted, residuals.score(tangent.errors) - score
+        if np.array_equal(before, chosen) and gain < 1 - _SETTLED:
             break
     return knobs, held_out
 
@@ -91,8 +104,9 @@ def _slopes(residuals: Residuals, knobs: Knobs, errors: Array, which: np.ndarray
     return np.nan_to_num((np.stack(moved, axis=-1) - errors[..., None]) / _STEP, posinf=0.0)
 
 
-def _descend(residuals: Residuals, knobs: Knobs, chosen: np.ndarray) -> Knobs:
-    errors = residuals.of(knobs.model)
+def descend(residuals: Residuals, knobs: Knobs, chosen: np.ndarray) -> Knobs:
+    """Fit the chosen knobs from their present values. The others must be 0."""
+    errors, precisions = residuals.of(knobs.model), knobs.precisions[chosen]
     if not chosen.any() or np.isinf(errors).any():
         return knobs
     weights = residuals.weights(errors)
@@ -102,11 +116,11 @@ def _descend(residuals: Residuals, knobs: Knobs, chosen: np.ndarray) -> Knobs:
 
     def cost(values: Array) -> float:
         errors[:] = residuals.of(at(values).model)
-        return float(np.nansum((weights * errors) ** 2) + values @ values / _LIKELY**2) / 2
+        return float(np.nansum((weights * errors) ** 2) + precisions @ values**2) / 2
 
     def normal(values: Array) -> tuple[Array, Array]:
         slopes = weights[..., None] * _slopes(residuals, at(values), errors, chosen)
-        flat, prior = slopes.reshape(-1, len(values)), np.eye(len(values)) / _LIKELY**2
+        flat, prior = slopes.reshape(-1, len(values)), np.diag(precisions)
         gradient = np.nan_to_num(weights * errors).ravel() @ flat
         return flat.T @ flat + prior, gradient + prior @ values
 
@@ -125,6 +139,8 @@ class _Tangent:
         self.residuals, self.errors = residuals, residuals.of(knobs.model)
         self.slopes = np.zeros((*self.errors.shape, len(possible)))
         self.slopes[..., possible] = _slopes(residuals, knobs, self.errors, possible)
+        self.precisions, self.of_outputs = knobs.precisions, knobs.of_outputs
+        self.price = residuals.price(self.errors)
         self.at_zero = self.errors - self.slopes @ knobs.values
         both = np.concatenate([self.slopes, np.nan_to_num(self.at_zero)[..., None]], axis=-1)
         both *= residuals.weights(self.errors)[..., None]
@@ -134,7 +150,7 @@ class _Tangent:
     def solve(self, chosen: np.ndarray, without: int | None = None) -> Array:
         """The best values with these knobs alone, on all folds or on all but one."""
         gram = self.grams[np.arange(N_FOLDS) != without].sum(axis=0)[:-1][chosen]
-        curvature = gram[:, :-1][:, chosen] + np.eye(chosen.sum()) / _LIKELY**2
+        curvature = gram[:, :-1][:, chosen] + np.diag(self.precisions[chosen])
         values = np.zeros(len(chosen))
         values[chosen] = -np.linalg.solve(curvature, gram[:, -1])
         return values
@@ -146,11 +162,10 @@ class _Tangent:
 
     def choose(self) -> np.ndarray:
         """Add or drop a knob while that pays, from none and from the outputs' own."""
-        count, old = self.slopes.shape[-1], self.residuals.later.model
-        of_outputs = np.r_[np.tile(np.arange(count // 2) >= old.n_inputs, 2), False]
+        count = len(self.precisions)
         useful = np.abs(self.slopes).sum(axis=(0, 1, 2)) > 0
         ends = []
-        for chosen in (np.zeros(count, bool), of_outputs & useful, useful & (count < _FEW)):
+        for chosen in (np.zeros(count, bool), self.of_outputs & useful, useful & (count < _FEW)):
             while True:
                 moves = [chosen, *(chosen ^ flip for flip in np.eye(count, dtype=bool)[useful])]
                 if (best := min(moves, key=self._cost)) is chosen:
@@ -160,4 +175,4 @@ class _Tangent:
         return min(ends, key=self._cost)
 
     def _cost(self, chosen: np.ndarray) -> float:
-        return self.residuals.score(self.held_out(chosen)) + _PRICE * int(chosen.sum())
+        return self.residuals.score(self.held_out(chosen)) + self.price * int(chosen.sum())

@@ -11,6 +11,8 @@ from studies._evaluation._runs import gather, predict
 
 N_FOLDS = 4
 _FLOOR = 0.7  # of the stated error. Gains below it count for little: they may be the log's chance
+_LEAST_PRICE = 0.04  # of a knob, as the share by which it must lower the held-out error
+_CAUTION = 4  # times that price, where nothing shows that the plant has changed
 _TINY = 1e-9  # in standard deviations of an output
 
 
@@ -23,10 +25,12 @@ class Residuals:
 
     Attributes:
         end: How many of the predicted rows are fitted.
+        holds: Whether the old model passes validation on the rows, so that it may need no change.
     """
 
     later: LaterRuns
     end: int
+    holds: bool
 
     def of(self, model: Model) -> Array:
         """The errors are infinite if a run diverged."""
@@ -65,6 +69,12 @@ class Residuals:
         """The sum over the outputs of the log of their RMSE, so that 0.1 less is a tenth less."""
         squares = np.nansum(errors**2, axis=1) / np.maximum(self.known.sum(axis=1), 1)
         return float(np.log(squares + (_FLOOR * self.stated) ** 2).sum() / (2 * len(errors)))
+
+    def price(self, errors: Array) -> float:
+        """What a knob must take off the score. Among n independent errors, chance takes 1 / 2n."""
+        counts = [independent_count(c[np.isfinite(c)]) for c in errors[0].T if np.isfinite(c).any()]
+        worth = np.median(counts or [1.0])
+        return max(_LEAST_PRICE * (_CAUTION if self.holds else 1), 1 / float(worth))
 
     @cached_property
     def stated(self) -> Array:

@@ -17,6 +17,7 @@ from studies._evaluation._provenance import record_of
 from studies._results._json import to_json
 
 from ._adaptation import Adaptation, adapt
+from ._residuals import Residuals
 
 _LAST = 0.2  # of the measured rows, on which old and new are compared
 _FEWEST, _MOST = 20, 10_000  # measured rows to update on; the latest rows that are used
@@ -57,13 +58,14 @@ def update_model(old: Model, batches: Sequence[Batch]) -> tuple[Model, UpdateSum
         )
     end = int(measured_rows[round((1 - _LAST) * len(measured_rows))])
     before = later.predict(old)
-    tried = adapt(later, end)
+    holds = all(one.holds for one in holding(later, later.with_intervals(old, before)))
+    tried = adapt(Residuals(later, end, holds))
     after = later.predict(tried.model)
     errors = [metrics(later.names, one[end:], later.measured[end:]) for one in (before, after)]
     better = bool(tried.changes) and _mean_log(errors[1]) < _mean_log(errors[0])
     model, scored, predicted, changes = old, old, before, tried.changes
     if better:
-        final = _on_all_rows(later, tried)
+        final = _on_all_rows(later, tried, holds)
         model, scored, predicted, changes = final.model, tried.model, after, final.changes
         predicted[:end] = np.where(np.isnan(tried.held_out), after[:end], tried.held_out)
 
@@ -121,9 +123,9 @@ def _mean_log(errors: Errors) -> float:
     return float(np.mean([np.inf if one is None else np.log(one + 1e-300) for one in values]))
 
 
-def _on_all_rows(later: LaterRuns, tried: Adaptation) -> Adaptation:
+def _on_all_rows(later: LaterRuns, tried: Adaptation, holds: bool) -> Adaptation:
     """Learn from the last rows too, unless that fits the rows less well."""
-    again = adapt(later, len(later.measured), tried.knobs)
+    again = adapt(Residuals(later, len(later.measured), holds), tried.knobs)
 
     def error(one: Adaptation) -> float:
         return _mean_log(metrics(later.names, later.predict(one.model), later.measured))
