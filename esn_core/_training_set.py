@@ -13,6 +13,7 @@ from ._scaling import Scaling
 from ._types import Array
 
 UNFITTED = -1
+_HEADROOM = 5.0  # times the highest value seen, for an output that is warped
 _HAIR = 1e-12  # above a floor, so that rounding leaves no prediction below it
 
 
@@ -124,4 +125,8 @@ class TrainingSet:
         bounds = np.array([saturation([table[:, k] for table in self.tables]) for k in columns])
         zeros = (-self.scaling.centre / self.scaling.spread)[self.n_inputs :] + _HAIR
         bounds[:, 0] = np.where(self.floored, np.maximum(bounds[:, 0], zeros), bounds[:, 0])
+        # An error on a logarithmic scale is a factor, which must not grow without end.
+        ceilings = self.scaling.apply(_HEADROOM * self.scaling.high)[self.n_inputs :]
+        warped = self.scaling.knee[self.n_inputs :] > 0
+        bounds[:, 1] = np.where(warped, np.minimum(bounds[:, 1], ceilings), bounds[:, 1])
         return bounds

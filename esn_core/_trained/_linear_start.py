@@ -25,7 +25,7 @@ def subspace_start(rows: Rows, n_states: int, seed: int) -> Network:
     targets, (_, n_in), n_out = _targets(rows), rows.inputs.shape, rows.outputs.shape[1]
     table, width = np.hstack([rows.inputs, targets]), n_in + n_out
     horizon = min(
-        max(_HORIZONS[seed % len(_HORIZONS)], 3 * n_states // n_out),
+        max(_HORIZONS[seed % len(_HORIZONS)], 2 * n_states),
         rows.fitted.sum() // (8 * (width + n_in)),
     )
     horizon = max(min(horizon, int(np.median(np.diff(rows.begins))) // 4), 1)

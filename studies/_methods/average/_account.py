@@ -76,8 +76,9 @@ def model_notes(model: Model, kind: Kind) -> list[str]:
         tiny = 1e-9 * (scaling.high - scaling.low)[column]
         for side, value in zip(("below", "above"), values, strict=True):
             if not np.isnan(value):
+                verb = "is capped" if value > scaling.high[column] + tiny else "saturates"
                 notes.append(
-                    f"{name!r} saturates at {value if abs(value) > tiny else 0:.6g}, so no "
+                    f"{name!r} {verb} at {value if abs(value) > tiny else 0:.6g}, so no "
                     f"prediction goes {side} that."
                 )
     return notes

@@ -8,7 +8,7 @@ from esn_core import Array, Indices
 from studies._evaluation._folds import Folds, typical_error
 from studies._methods._candidate import HeldOut
 
-_BAGS, _SHARE_OFFERED, _PICKS = 40, 0.4, 4
+_BAGS, _SHARE_OFFERED, _PICKS = 100, 0.5, 4
 # In log10 of the MSE:
 _OVER_LINEAR = (
     0.02  # the average must beat a linear model by this much, as that extrapolates safely

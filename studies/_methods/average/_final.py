@@ -19,7 +19,7 @@ from ._settling import HeldInputs
 
 # In log10 of the MSE. Networks that fail to settle are kept if they are better by this much, as
 # the plant itself may oscillate, run away or have several steady states.
-_FAR_BETTER = 0.3
+_FAR_BETTER = 0.15
 _NOTICEABLE = 0.05
 
 
@@ -28,7 +28,7 @@ def final_model(
 ) -> Fitted:
     """Mix candidates by their held-out runs on `setup.final_folds`, and fit the mixture."""
     task, folds = setup.task, setup.final_folds
-    held_inputs = HeldInputs.of(setup.arx, setup.seen.n_rows) if task.kind is Kind.PLANT else None
+    held_inputs = HeldInputs.of(setup.arx, setup.seen) if task.kind is Kind.PLANT else None
     chooser = _Chooser(runner, Refitting(setup.seen, folds, held_inputs), pool, max_weights)
     shares, notes = chooser.stable_shares()
     used = np.flatnonzero(shares.any(axis=1)).tolist()

@@ -13,7 +13,7 @@ from studies._methods._candidate import Candidate, HeldOut, predictions_of
 from ._settling import HeldInputs
 
 # In log10 of the MSE. A chaotic series' error varies tenfold between equally good fits.
-_SLACK, _SLACK_OF_A_SERIES = 0.05, 1.0
+_SLACK, _SLACK_OF_A_SERIES = 0.15, 1.0
 _MOST_COLD_SETTLE = 5000  # steps, which every start with no measurements costs
 
 

@@ -1,7 +1,8 @@
-"""The test of stability: with its inputs held, a self-regulating model must settle.
+"""The test of stability: with its inputs held, a model must settle.
 
 No fold holds the inputs still at their extremes, so no score shows a network that runs away
-there, or that has a false steady state from which it never comes back.
+there, or that has a false steady state from which it never comes back. Of an output that
+integrates, it is the rate that must settle.
 """
 
 import warnings
@@ -10,93 +11,120 @@ from itertools import product
 
 import numpy as np
 
-from esn_core import Array, DivergenceWarning, Member, Model, Scaling, State
+from esn_core import (
+    Array,
+    DivergenceWarning,
+    GeneralForm,
+    Member,
+    Model,
+    Scaling,
+    State,
+    TrainingSet,
+)
 
 _CORNERS = 6  # of the inputs' ranges
 _PUSH = 1.3  # times as far from the centre, on the way to a corner
 _SHORTEST, _LONGEST, _LOGS = 128, 2**15, 4  # rows of a hold; and at most this many logs' lengths
-_STILL, _SAME = 0.002, 0.2  # of an output's spread
-_MARGIN = 0.5  # of its range, beyond what the log and the linear model reach
+# In standard deviations. A longer hold may end in a larger ripple.
+_STILL, _RIPPLE, _SAME = 0.002, 0.1, 0.2
+_RATES = 2.0  # an integrator's rate is taken to range this far either way
+_UNIT_CIRCLE = 1 + 1e-9  # offsets and levels have their poles on it
+_MARGIN = 0.5  # of an output's range, beyond what the log and the linear model reach
 
 
 @dataclass(frozen=True, eq=False)
 class HeldInputs:
-    """The test, for one plant.
+    """The test, for one plant. Outputs are scaled, and so are rates.
 
     Attributes:
-        corners: Shape (corners, inputs).
-        linear: Shape (corners, outputs), where the linear model settles; NaN if it does not.
+        corners: Shape (corners, inputs): the logged inputs nearest to corners of their ranges.
+        plausible: Shape (corners, 2, outputs): the lowest and highest values to settle at.
     """
 
     scaling: Scaling
-    corners: Array
-    linear: Array
+    step_sizes: Array
     longest: int
+    corners: Array
+    plausible: Array
 
     @classmethod
-    def of(cls, linear: Model, n_rows: int) -> "HeldInputs":
-        scaling, n_in = linear.scaling, linear.n_inputs
-        if 2**n_in <= _CORNERS:
-            highs = np.array(list(product((False, True), repeat=n_in)))
-        else:
-            half = np.random.default_rng(0).random((_CORNERS // 2, n_in)) < 0.5
-            half[0] = True
-            highs = np.vstack([half, ~half])
-        corners = np.where(highs, scaling.high[:n_in], scaling.low[:n_in])
-        longest = int(np.clip(_LOGS * n_rows, 16 * _SHORTEST, _LONGEST))
-        ends = [_Plant(linear, longest).hold(corner) for corner in corners]
-        return cls(scaling, corners, np.array(ends), longest)
+    def of(cls, linear: Model, data: TrainingSet) -> "HeldInputs":
+        scaling, n_in, corners = data.scaling, data.n_inputs, _corners(data)
+        longest = int(np.clip(_LOGS * data.n_rows, 16 * _SHORTEST, _LONGEST))
+        seen = scaling.apply(np.array([scaling.low, scaling.high]))[:, n_in:]
+        low, high = np.where(linear.integrates, [[-_RATES], [_RATES]], seen)
+        ends = np.array([_Plant(linear, data.step_sizes, longest).hold(one) for one in corners])
+        margin = _MARGIN * np.maximum(high - low, 1.0)
+        plausible = np.stack([np.fmin(low, ends) - margin, np.fmax(high, ends) + margin], axis=1)
+        return cls(scaling, data.step_sizes, longest, corners, plausible)
 
     def steps_to_settle(self, member: Member) -> int | None:
         """The longest that it took to settle, or None if it failed.
 
         It must come to rest at a plausible value at each corner, and then at the centre where it
-        rested before.
+        rested before. A trained network must also be stable with its units saturated.
         """
-        scaling, n_in = self.scaling, self.corners.shape[1]
-        plant, centre = _Plant(Model.of(member, scaling), self.longest), scaling.centre[:n_in]
-        low, high, spread = scaling.low[n_in:], scaling.high[n_in:], scaling.spread[n_in:]
-        margin, judged, rest = _MARGIN * (high - low), member.integrates == 0, plant.hold(centre)
-        for corner, linear in zip(self.corners, self.linear, strict=True):
+        if member.family == "trained" and _can_run_away(member.form):
+            return None
+        plant = _Plant(Model.of(member, self.scaling), self.step_sizes, self.longest)
+        rest = plant.hold(centre := self.scaling.centre[: self.corners.shape[1]])
+        for corner, (low, high) in zip(self.corners, self.plausible, strict=True):
             plant.run(centre + _PUSH * (corner - centre), _SHORTEST)
             end = plant.hold(corner)
-            plausible = (np.fmin(low, linear) - margin <= end) & (
-                end <= np.fmax(high, linear) + margin
-            )
-            if not (plausible | ~judged).all():
+            if not ((low <= end) & (end <= high)).all():
                 return None
-            moved = np.abs(scaling.warp(plant.hold(centre)) - scaling.warp(rest))
-            if not ((moved <= _SAME * spread) | ~judged).all():
+            if not (np.abs(plant.hold(centre) - rest) <= _SAME).all():
                 return None
         return plant.slowest
 
 
-class _Plant:
-    """A model that is run on and on. An integrator's level is held by measurements."""
+def _can_run_away(form: GeneralForm) -> bool:
+    n = form.n_states
+    linear = (form.A[:, :n] + form.A[:, -form.n_outputs :] @ form.C[:, :n]).toarray()
+    looped = np.flatnonzero(linear.diagonal())  # a delay line's states are not
+    poles = np.linalg.eigvals(linear[np.ix_(looped, looped)])
+    return bool(np.abs(poles).max(initial=0) > _UNIT_CIRCLE)
 
-    def __init__(self, model: Model, longest: int) -> None:
-        self._model, self._longest, self.slowest = model, longest, 0
+
+def _corners(data: TrainingSet) -> Array:
+    """Inputs that always moved together are not pulled apart: no model could know that."""
+    n_in = data.n_inputs
+    if 2**n_in <= _CORNERS:
+        signs = np.array(list(product((-1.0, 1.0), repeat=n_in)))
+    else:
+        half = np.random.default_rng(0).choice([-1.0, 1.0], (_CORNERS // 2, n_in))
+        half[0] = 1.0
+        signs = np.vstack([half, -half])
+    furthest = (np.concatenate(data.tables)[:, :n_in] @ signs.T).argmax(axis=0)
+    return np.concatenate([record.table for record in data.records])[np.unique(furthest), :n_in]
+
+
+class _Plant:
+    """A model that is run on and on."""
+
+    def __init__(self, model: Model, step_sizes: Array, longest: int) -> None:
+        self._model, self._step_sizes, self._longest, self.slowest = model, step_sizes, longest, 0
         self._state: State | None = None
-        self._integrates = np.any([member.integrates for member in model.members], axis=0)
-        self._levels = np.where(self._integrates, model.scaling.centre[model.n_inputs :], np.nan)
 
     def run(self, inputs: Array, rows: int) -> Array:
-        """The scaled outputs over that many rows; NaN if it diverged."""
-        held, levels = np.tile(inputs, (rows, 1)), np.tile(self._levels, (rows, 1))
+        """The scaled outputs, or rates, over that many rows; NaN if it diverged."""
+        model = self._model
         with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            run = self._model.simulate(held, warmup=levels, state=self._state)
-        self._state = run.state
-        return run.outputs if run.diverged is None else np.full_like(run.outputs, np.nan)
+            run = model.simulate(np.tile(inputs, (rows + 1, 1)), state=self._state)
+        self._state, scaling = run.state, model.scaling
+        centre, spread = scaling.packed[:, model.n_inputs :]
+        scaled = (scaling.warp(run.outputs) - centre) / spread
+        found = np.where(model.integrates, np.diff(scaled, axis=0) / self._step_sizes, scaled[1:])
+        return found if run.diverged is None else found * np.nan
 
     def hold(self, inputs: Array) -> Array:
-        """Where the outputs come to rest; NaN if they do not."""
-        scaling, outputs = self._model.scaling, self.run(inputs, _SHORTEST)
-        still = _STILL * scaling.spread[self._model.n_inputs :]
-        while len(outputs) <= self._longest and not np.isnan(outputs).any():
-            away = np.abs(scaling.warp(outputs) - scaling.warp(outputs[-1])) > still
-            moving = np.flatnonzero(away[:, ~self._integrates].any(axis=1)).max(initial=0)
-            if moving < len(outputs) // 2:
-                self.slowest = max(self.slowest, int(moving) + 1)
-                return outputs[-1]
-            outputs = np.vstack([outputs, self.run(inputs, len(outputs))])
-        return np.full(outputs.shape[1], np.nan)
+        """Where they come to rest; NaN if they do not."""
+        found = self.run(inputs, _SHORTEST)
+        while len(found) <= self._longest and not np.isnan(found).any():
+            still = min(_STILL * len(found) / _SHORTEST, _RIPPLE)
+            moving = np.flatnonzero((np.abs(found - found[-1]) > still).any(axis=1)).max(initial=0)
+            if moving < len(found) // 2:
+                self.slowest = max(self.slowest, 2 * int(moving) + 1)
+                return found[-1]
+            found = np.vstack([found, self.run(inputs, len(found))])
+        return np.full(found.shape[1], np.nan)
