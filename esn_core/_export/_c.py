@@ -9,9 +9,9 @@ from string import Template
 from typing import Any
 
 import numpy as np
+from scipy.sparse import hstack
 
 from .._form import GeneralForm
-from .._form_kernels import PackedForm
 from .._model import Model
 from .._scaling import LARGEST
 from .._types import Array
@@ -128,10 +128,14 @@ class CSource:
     @cached_property
     def _matrix(self) -> tuple[np.ndarray, np.ndarray, Array]:
         """Where each row's entries begin, their columns, and their values."""
-        packed = [PackedForm.of(form) for form in self.forms]
-        starts = np.concatenate([[0], *(np.diff(one.rows) for one in packed)]).cumsum()
-        columns = np.concatenate([one.columns for one in packed])
-        values = np.concatenate([one.values for one in packed])
+        matrices = [
+            matrix
+            for form in self.forms
+            for matrix in (form.P, form.C, hstack([form.A, form.K], "csr"), form.guess, form.finish)
+        ]
+        starts = np.concatenate([[0], *(np.diff(one.indptr) for one in matrices)]).cumsum()
+        columns = np.concatenate([one.indices for one in matrices])
+        values = np.concatenate([one.data for one in matrices])
         return _narrow(starts), _narrow(columns), values
 
     @property
