@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import as_rows, check_inputs, is_batches, position
 from .._kernels import all_finite
 from .._mixture import Mixture
+from .._timing import check_times
 from .._types import Array
 from ._log import typical_point
 
@@ -75,6 +76,8 @@ def as_plans(model: Mixture, given: Any) -> Array:
     """Return plans as (plans, rows, inputs). With one input, the last axis may be left out."""
     width = model.n_inputs
     if is_batches(given):
+        for plan in given:
+            check_times(plan, "plans", model.info)
         given = [as_rows(plan, "plans", model.inputs) for plan in given]
         if len({plan.shape for plan in given}) > 1:
             raise ValueError("The plans differ in shape; give each the same rows and columns.")

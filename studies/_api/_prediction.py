@@ -127,7 +127,8 @@ class Sheet:
                 columns[f"{name}_low"] = found.low[:, output]
                 columns[f"{name}_high"] = found.high[:, output]
         frame = pd.concat(self._labels, ignore_index=True).reindex(range(len(self._phase)))
-        marks = {"phase": self._phase, "extrapolated": found.extrapolated.astype(int)}
+        extrapolated = pd.Series(found.extrapolated, dtype="Int8").mask(self._phase == "")
+        marks = {"phase": self._phase, "extrapolated": extrapolated}
         _check_names([*frame.columns, *marks], names, model.intervals is not None)
         frame = pd.concat([frame, pd.DataFrame(columns | marks)], axis=1)
         frame = frame[self._phase != ""] if only_filled else frame

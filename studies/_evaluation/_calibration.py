@@ -1,6 +1,6 @@
 """Intervals from the errors of held-out free runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,8 +26,9 @@ from ._runs import ScoredRuns, gather, predict
 _NORMAL = 1.645  # standard deviations that hold nine normal values in ten
 _TWO_NORMAL = 2.33  # likewise for the difference of two
 _DISAGREEMENT = 2.0  # more than `_NORMAL`, since members share some of their faults
-_LEAST_KEPT = 0.7  # of an error, however much the members disagreed: refitted ones agree more
+_LEAST_KEPT = 0.5  # of an error, however much the members disagreed: refitted ones agree more
 _EXTRAPOLATION = 0.5  # of an output's standard deviation, for each one beyond the envelope
+_FORGOTTEN = 0.1  # of the drift, by which a cold start may still fade in a run's second half
 _ROUNDING = 1e-9  # of an output's range
 _SERIES_REACH = 8  # horizons: users forecast further than is worth scoring
 
@@ -89,9 +90,10 @@ def with_intervals(
     n_rows = sum(len(record.table) for record in records)
     mixed, scatter = _mix([model.scaling.warp(one) for one in predictions], shares)
     errors = mixed - model.scaling.warp(folds.measured)
-    lead = leads_of(folds.tables, folds.all_runs, folds.n_inputs)
+    runs = folds.all_runs
+    lead = leads_of(folds.tables, runs, folds.n_inputs)
     explained = np.minimum((_DISAGREEMENT * scatter) ** 2, (1 - _LEAST_KEPT**2) * errors**2)
-    free = _of_runs(folds, lambda run: run.warmup != 0 and not run.use_measured)
+    free = np.repeat(list(map(_is_primed, runs)), [run.lengths.sum() for run in runs])
     independent = np.array([independent_count(one, for_size=True) for one in errors[free].T])
     # An error that persists for a whole fold is one observation, not hundreds, and the model was
     # chosen on those few. A width that rests on n of them may be too small by a share of 1 / √n.
@@ -104,16 +106,19 @@ def with_intervals(
     ceiling = np.where(integrates, UNBOUNDED, _TWO_NORMAL * spread)
     intervals = replace(
         Intervals.calibrate(margin * np.sqrt(errors**2 - explained), lead, growth, ceiling),
-        drift=_NORMAL * np.where(integrates, 0.0, _drift(folds, errors, lead)) / np.sqrt(n_rows),
+        drift=_NORMAL * np.where(integrates, 0.0, _drift(folds, errors)) / np.sqrt(n_rows),
         disagreement=_DISAGREEMENT * margin,
         extrapolation=_EXTRAPOLATION * spread,
         bounds=_bounds(model),
     )
     mixed = model.scaling.unwarp(mixed)
+    # Slow errors say less still where the output itself has made only a move or two.
+    outputs = np.concatenate([record.table[:, model.n_inputs :] for record in records]).T
+    situations = [independent_count(one - np.nanmean(one), for_size=True) for one in outputs]
     held_out = {
         "selection_rmse": np.sqrt(mse(mixed[free], folds.measured[free])).tolist(),
-        "independent": independent.tolist(),
-        "drift": np.where(integrates, 0.0, _drift(folds, mixed - folds.measured, lead)).tolist(),
+        "independent": np.minimum(independent, np.sqrt(independent * situations)).tolist(),
+        "drift": np.where(integrates, 0.0, _drift(folds, mixed - folds.measured)).tolist(),
     }
     info = {**model.info, "held_out": held_out}
     return replace(model, intervals=intervals, envelope=_envelope(model, records), info=info)
@@ -165,19 +170,32 @@ def _mix(predictions: Sequence[Array], shares: Array) -> tuple[Array, Array]:
     return mean, np.sqrt(np.sum([(one - mean) ** 2 * share for one, share in pairs], axis=0))
 
 
-def _of_runs(folds: Folds, chosen: Callable[[ScoredRuns], bool]) -> np.ndarray:
-    """Whether each predicted row belongs to one of the chosen runs."""
-    runs = folds.all_runs
-    return np.repeat(list(map(chosen, runs)), [run.lengths.sum() for run in runs])
+def _is_primed(run: ScoredRuns) -> bool:
+    return run.warmup != 0 and not run.use_measured
 
 
-def _drift(folds: Folds, errors: Array, lead: Array) -> Array:
-    """Per output, how far the errors of unmeasured runs wander over a running plant's log."""
+def _drift(folds: Folds, errors: Array) -> Array:
+    """Per output, how far the errors wander over a running plant's log.
+
+    A warm-up hides drift by tracking it, so runs with none show it best, once they have forgotten
+    their start. They have if they then keep their distance from the primed runs.
+    """
     if folds.kind is not Kind.PLANT:
         return np.zeros(errors.shape[1])
-    settled = lead[:, 0] < -max(run.warmup or 0 for run in folds.all_runs)
-    blind = errors[_of_runs(folds, lambda run: run.warmup == 0) & settled]
-    return np.array([wander(column) for column in blind.T])
+    ends = np.cumsum([run.lengths.sum() for run in folds.all_runs])
+    pairs = list(zip(folds.all_runs, np.split(errors, ends[:-1]), strict=True))
+    warmup = max(run.warmup or 0 for run in folds.all_runs)
+    primed = [found[warmup:] for run, found in pairs if _is_primed(run)]
+    blind = [found[warmup:] for run, found in pairs if run.warmup == 0]
+    drifts = np.zeros(errors.shape[1])
+    for output in range(len(drifts)):
+        warm, cold = ([one[:, output] for one in runs] for runs in (primed, blind or primed))
+        gaps = [gap[~np.isnan(gap)] for gap in map(np.subtract, warm, cold)]
+        closing = max((abs(gap[-1] - gap[len(gap) // 2]) for gap in gaps if len(gap)), default=0)
+        drifts[output] = wander(np.concatenate(cold))
+        if closing > _FORGOTTEN * drifts[output]:
+            drifts[output] = wander(np.concatenate(warm))
+    return drifts
 
 
 def _bounds(model: Model) -> Array:

@@ -41,7 +41,8 @@ class Evidence:
     Attributes:
         bias: The mean of predicted − measured over the unseen rows.
         selection_rmse: The error of the held-out free runs over the selection rows.
-        independent: How many independent errors those runs are worth.
+        independent: How many independent errors those runs are worth. If the output's own values
+            are worth fewer, the geometric mean of the two counts.
         drift: The error that drift would add over another log as long as this one.
         repeated: The share of the unseen rows whose inputs repeat a stretch that was learned from.
     """

@@ -54,7 +54,7 @@ def _real_rows(
     inputs: Array, outputs: Array, of_inputs: np.ndarray, of_outputs: np.ndarray
 ) -> np.ndarray:
     """The rows of the inputs' excursions that an output answers, or that none could have."""
-    marked, rows = of_inputs.any(axis=1), np.arange(len(inputs))
+    marked, rows = np.logical_or.reduce(of_inputs, axis=1), np.arange(len(inputs))
     event, calm = events(marked), bridged(inputs, of_inputs)
     after = (event > 0) & (rows - np.maximum.accumulate(np.where(marked, rows, 0)) <= _AFTERMATH)
     absurd = np.logical_or.reduce([markers(one, _ABSURD) for one in inputs.T[of_inputs.any(0)]])

@@ -7,15 +7,15 @@ from studies._evaluation._metrics import Evidence
 from ._summary import Headline, Summary
 
 _CLEARLY = 0.97  # a ratio of two RMSEs that is more than a tie
-_MUCH_WORSE = 1.25  # times a baseline's RMSE
+_MUCH_WORSE = 1.5  # times a baseline's RMSE: on one stretch, like models differ by less
 _USEFUL = 0.9  # of the RMSE of the mean
 _LEAST_COVERAGE = 0.7  # of the unseen rows, where nine in ten are due
 _FEWEST_POINTS = 20  # unseen measurements
-_FEWEST_INDEPENDENT = 20  # errors, which fix their own size to within a quarter, nine times in ten
+_FEWEST_INDEPENDENT = 15  # errors, which fix their own size to within 30 %, nine times in ten
 _MOSTLY_BIAS = 0.7  # of the RMSE, and so half of the MSE
 _UNEXPECTED = 1.645  # times the held-out RMSE, which a slow error passes once in ten
 _DRIFTING = 2.0  # times the stated error
-_UNTYPICAL = 3.0  # times the stated error
+_UNTYPICAL = 4.0  # times the stated error, though a fold's fit, on fewer rows, always errs more
 _MOSTLY_REPEATED = 0.8  # of the unseen rows
 _NETWORKS = {"fnn": "FNN", "lstm": "LSTM"}
 
