@@ -149,7 +149,10 @@ class Tuning:
         )
         pool, notes, candidates = list[HeldOut](), list[str](), list(extra)
         if outcome := found.get("reservoir"):
-            candidates += leading_reservoirs(self.searches["reservoir"].data, outcome)
+            sized = "n_units" in {**self.choices.set, **self.choices.range}
+            candidates += leading_reservoirs(
+                self.searches["reservoir"].data, outcome, may_grow=not sized
+            )
             notes = self.spaces["reservoir"].on_bounds(outcome.best.params) if outcome.best else []
         pool += filter(None, runner.map(held_out, folds, candidates))
         if outcome := found.get("trained"):

@@ -9,15 +9,19 @@ from ._objective import Objective, ReadoutCandidate
 
 _BEST, _BEST_OF_A_SERIES = 6, 18
 _STAGES, _LEAST_ERAS = 12, 3  # the leaders of all islands together; and of each, at least
+_GROWN, _GROWTH, _ROWS_PER_UNIT = 2, 2, 4  # how many are tried larger, by what factor, and how far
 _HOPELESS = 1.0  # behind the best trial, in log10 of the MSE
 
 
-def leading_reservoirs(objective: Objective, outcome: Outcome) -> list[ReadoutCandidate]:
+def leading_reservoirs(
+    objective: Objective, outcome: Outcome, *, may_grow: bool
+) -> list[ReadoutCandidate]:
     """The best trials, and each island's best of each era of the search, on fresh reservoirs.
 
     Unlike networks make unlike errors, which averaging removes, and a search's early trials are
     less alike than its last. Fresh reservoirs take the luck out of a best trial's score, but over
-    the many runs of a series a good reservoir is no luck.
+    the many runs of a series a good reservoir is no luck. If they `may_grow`, the very best are
+    also tried larger than the search could afford.
     """
     ranked = [trial for trial in outcome.ranked if not trial.diverged]
     eras = max(_STAGES // len({trial.island for trial in outcome.trials}), _LEAST_ERAS)
@@ -29,5 +33,9 @@ def leading_reservoirs(objective: Objective, outcome: Outcome) -> list[ReadoutCa
     trials = [*ranked[: _BEST_OF_A_SERIES if series else _BEST], *leaders.values()]
     found = list(dict.fromkeys(objective.settings(trial.params) for trial in trials))
     if not series:  # only the very best keeps its own reservoir too
+        grown = [replace(one, n_units=_GROWTH * one.n_units) for one in found[:_GROWN]]
         found = [*found[:1], *(replace(one, seed=one.seed + 1) for one in found)]
+        if may_grow:
+            most = objective.folds.data.n_rows / _ROWS_PER_UNIT
+            found += [one for one in grown if one.n_units <= most]
     return [ReadoutCandidate(settings) for settings in found]
