@@ -37,6 +37,7 @@ GAIN_ERROR, TIME_CONSTANT_ERROR, DEAD_TIME_ERROR = 0.05, 0.1, 1.0
 DESCRIBE_SECONDS, MOVE_SECONDS = 3.0, 0.01
 JACOBIAN_SPEED_UP, ROLLOUT_SPEED_UP = 10, 5
 SMALL, ROWS, PLANS = 200, 30, 1000  # weights, rows in a plan, plans in a rollout
+SMALL_SHAPE = {"states": 6, "units": 10}  # a trained network of about that many weights
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,16 @@ class Fits:
     def path(self, name: str, data, seed: int = 0, **options) -> Path:
         path = self.folder / f"{name}-{seed}.esn"
         if not path.exists():
-            options |= {"trials": self.trials, "workers": self.workers, "seed": seed}
+            options = {"trials": self.trials, "workers": self.workers, "seed": seed} | options
             storage = str(self.folder / "studies.db")
             studies.tune(data, storage=storage, progress=False, **options).model.save(path)
         return path
 
-    def tank(self, seed: int = 0, max_weights: int | None = None) -> esn_core.Model:
+    def tank(self, seed: int = 0, name: str = "tank", **options) -> esn_core.Model:
         log = processes.to_frame(processes.simulate("conic-tank", seed=seed))
-        name = f"tank-{max_weights}" if max_weights else "tank"
-        columns = {"inputs": "inflow", "outputs": "level"}
-        return esn_core.load(self.path(name, log, seed, max_weights=max_weights, **columns))
+        return esn_core.load(
+            self.path(name, log, seed, inputs="inflow", outputs="level", **options)
+        )
 
     def plant(self, name: str, seed: int) -> esn_core.Model:
         plant = PLANTS[name](seed)
@@ -137,8 +138,9 @@ def known(fits: Fits) -> Iterator[bool]:
 
 def plans(fits: Fits) -> Iterator[bool]:
     show("Weights", "Jacobian", "Forward differences", "Rollouts", "Loop", "MPC move")
-    for most in (SMALL, None):
-        model = fits.tank(max_weights=most)
+    one_network = {"family": "trained", "set": SMALL_SHAPE, "max_weights": SMALL + 20, "trials": 1}
+    small = fits.tank(name="small-tank", **one_network)
+    for model in (small, fits.tank()):
         jacobian, differences, rollouts, loop, move = plan_times(model)
         show(
             f"{model.n_weights:,}",
@@ -148,7 +150,7 @@ def plans(fits: Fits) -> Iterator[bool]:
             f"{loop * 1e3:.3g} ms ({loop / rollouts:.1f}x)",
             f"{move * 1e3:.2g} ms",
         )
-        if most:
+        if model is small:
             yield differences >= JACOBIAN_SPEED_UP * jacobian
             yield loop >= ROLLOUT_SPEED_UP * rollouts
             yield move <= MOVE_SECONDS

@@ -20,6 +20,7 @@ from ._system import System
 
 TOLERANCE = 0.01  # of the largest value of each step response
 _WEAKEST = 1e-3  # of an output's strongest response: a weaker one is held to 1 % of that much
+_RAMP = 10  # rows: a ramp has no largest value, and 1 % of so many is a tenth of a row's shift
 _IDLE = 1e-9  # a Hankel singular value, over the largest, whose state does nothing
 _ROUNDING = 1e-13  # likewise, for the factor of a Gramian
 _DOUBLINGS = 40  # a Gramian's sum then covers 2^40 rows
@@ -77,7 +78,7 @@ def _reduced(members: Sequence[tuple[Array, System]], integrates: np.ndarray) ->
         np.hstack([part.C for part in parts]),
         np.sum([part.D for part in parts], axis=0),
     )
-    small = _least(whole, np.abs(slope))
+    small = _least(whole, _RAMP * np.abs(slope))
     left, sizes, right = np.linalg.svd(slope, full_matrices=False)
     count = int((sizes > _IDLE * sizes[0]).sum())
     return System(

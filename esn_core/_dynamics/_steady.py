@@ -16,6 +16,7 @@ from .._form_kernels import PackedForm
 from .._mixture import Mixture
 from .._run import SteadyStateWarning
 from .._saturation import UNBOUNDED
+from .._simd import WIDTH
 from .._types import Array
 from ._arguments import as_points
 from ._lanes import hold
@@ -26,7 +27,8 @@ _STILL = 1e-10  # the change in a row, on scaled signals, below which a run is a
 _SOLVED = 1e-6  # Newton's last correction; large weights leave that much rounding noise
 _NUDGE = 1e-3  # takes a run off a balance that the least disturbance would upset
 _FIRST_ROWS, _MOST_ROWS = 64, 2**15
-_MOST_PRODUCTS = 2e7  # weights times rows, by when Newton's method would have been quicker
+_NEWTON_COST = 1.5e7  # for one point, in the weights times rows that a block runs in that time
+_HEADING = 0.9  # the cosine between a run's motion and a rest that it is plainly nearing
 _NEWTON_STEPS = 12  # it converges in a few from near a rest, or else there is none
 
 
@@ -169,7 +171,7 @@ def _rest(form: GeneralForm, inputs: Array, still: float) -> Rest:
     hold(net, inputs, states, True, 0)
     states += _NUDGE * moving(form) * np.cos(np.arange(form.n_states))
     waiting, done = np.arange(len(inputs)), 0
-    while len(waiting) and done < min(_MOST_ROWS, _MOST_PRODUCTS / (len(net.values) + 1)):
+    while done < _MOST_ROWS and done * len(net.values) < _NEWTON_COST * min(len(waiting), WIDTH):
         rows = max(_FIRST_ROWS, done // 3)
         waiting, done = advance(waiting, rows, still), done + rows
     for point in waiting:
@@ -182,6 +184,7 @@ def _rest(form: GeneralForm, inputs: Array, still: float) -> Rest:
 def _newton(form: GeneralForm, s: Array, u: Array) -> Array | None:
     """The stable rest near a state, or None."""
     unmeasured, last = np.full(form.n_outputs, np.nan), np.inf
+    start, motion = s, form.step(s, u, unmeasured)[0] - s
     for _ in range(_NEWTON_STEPS):
         change = form.step(s, u, unmeasured)[0] - s
         try:
@@ -192,5 +195,7 @@ def _newton(form: GeneralForm, s: Array, u: Array) -> Array | None:
             return None
         s, last = s + parts.final[:, 0], size
         if size < _SOLVED:
-            return s if np.abs(np.linalg.eigvals(parts.A)).max() < 1 else None
+            way = s - start
+            nearing = way @ motion > _HEADING * np.linalg.norm(way) * np.linalg.norm(motion)
+            return s if nearing or np.abs(np.linalg.eigvals(parts.A)).max() < 1 else None
     return None
