@@ -1,11 +1,11 @@
 """Checks on the operating points and plans that users hand in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._arrays import as_rows, check_inputs, is_batches, position
+from .._arrays import as_rows, check_inputs, is_batches, position, with_indicators
 from .._kernels import all_finite
 from .._mixture import Mixture
 from .._timing import check_times
@@ -25,11 +25,11 @@ def as_points(model: Mixture, given: Any) -> tuple[Array, bool]:
     """
     names = model.column_names[0]
     if getattr(given, "ndim", 0) == 1 and hasattr(given, "iloc") and given.index.dtype.kind != "i":
-        given = _named_in(given.to_dict(), names) if model.inputs else given.to_numpy()
+        given = _as_inputs(model, given.to_frame().T, "inputs")[0]  # a row of a table
     if given is None or isinstance(given, Mapping):
         given = _typical_but_for(model, given or {})
     given = [given] if np.ndim(given) == 0 else given
-    points = as_rows(given, "inputs", model.inputs)
+    points = _as_inputs(model, given, "inputs")
     single = np.ndim(given) == 1 and (model.n_inputs != 1 or len(points) == 1)
     points = points.T if single else points
     if points.shape[1] != model.n_inputs:
@@ -43,7 +43,13 @@ def as_points(model: Mixture, given: Any) -> tuple[Array, bool]:
 
 def _typical_but_for(model: Mixture, chosen: Mapping[Any, Any]) -> Array:
     point, names = typical_point(model), model.column_names[0]
-    for name, value in chosen.items():
+    numbers = dict(chosen)
+    for name, words in _modes(model).items():
+        if name in numbers:
+            if (word := numbers.pop(name)) not in words:
+                raise ValueError(f"{name!r} has no mode {word!r}; it has {', '.join(words)}.")
+            numbers |= {f"{name}={other}": other == word for other in words[1:]}
+    for name, value in numbers.items():
         try:
             column = position(str(name), names, "inputs")
         except ValueError:
@@ -59,10 +65,15 @@ def _typical_but_for(model: Mixture, chosen: Mapping[Any, Any]) -> Array:
     return point
 
 
-def _named_in(row: dict[Any, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """The inputs in a row of a table, which may hold other columns too."""
-    found, values = [str(key) for key in row], list(row.values())
-    return {name: values[position(name, found, "inputs")] for name in names}
+def _modes(model: Mixture) -> Mapping[str, Sequence[str]]:
+    """The words of each text input. All but the first have an input "NAME=WORD" of 0 and 1."""
+    return model.info.get("reading", {}).get("modes", {})
+
+
+def _as_inputs(model: Mixture, given: Any, what: str) -> Array:
+    if hasattr(given, "columns"):
+        given = with_indicators(given, _modes(model))
+    return as_rows(given, what, model.inputs)
 
 
 def as_point(model: Mixture, given: Any) -> Array:
@@ -78,7 +89,7 @@ def as_plans(model: Mixture, given: Any) -> Array:
     if is_batches(given):
         for plan in given:
             check_times(plan, "plans", model.info)
-        given = [as_rows(plan, "plans", model.inputs) for plan in given]
+        given = [_as_inputs(model, plan, "plans") for plan in given]
         if len({plan.shape for plan in given}) > 1:
             raise ValueError("The plans differ in shape; give each the same rows and columns.")
     shape = np.shape(given)

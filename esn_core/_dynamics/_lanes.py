@@ -101,6 +101,11 @@ def _step(net: PackedForm, work: _Work, tangent: bool, anchored: bool) -> None:
             error = load(vector, work.one * WIDTH) * outputs[k, 5] - load(vector, y * WIDTH)
         store(vector, (y + n_out) * WIDTH, error)
     _multiply(net, n_units + n_out, net.n_states, vector, spare, 0)
+    if anchored:
+        n = net.n_states
+        _multiply(net, n_units + n_out + n, n, vector[work.y + n_out :], vector, 0)
+        for at in range(0, n * WIDTH, WIDTH):
+            store(spare, at, load(spare, at) + load(vector, at))
     _copy(spare, 0, net.n_states, vector, 0)
 
 
@@ -108,7 +113,7 @@ def _step(net: PackedForm, work: _Work, tangent: bool, anchored: bool) -> None:
 def _begin(net: PackedForm, work: _Work, state: Array, fresh: bool, tangent: bool) -> None:
     """Put `state` into the lanes, or if `fresh`, do `GeneralForm.start` on their inputs."""
     vector, spare, n, n_out = work.vector, work.spare, net.n_states, len(net.outputs)
-    n_in, guess = work.one - work.u, net.n_units + n_out + n
+    n_in, guess = work.one - work.u, net.n_units + n_out + 2 * n
     if not fresh:
         for i in range(n):
             store(vector, i * WIDTH, load(vector, work.one * WIDTH) * state[i])

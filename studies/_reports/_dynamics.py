@@ -144,10 +144,10 @@ def _frequency_responses(model: Model, description: Description, rows: int) -> d
         )
         for number, column in enumerate(shown):
             response = row[inputs[column]]
-            style = {"color": colour(number), "dash": "solid" if response.supported else "dot"}
+            dash = "solid" if response.supported else "dot"
             phase = _phase(gains[:, index, column], omega, response.dead_time or 0)
             for panel, y in enumerate((sizes[:, column], phase)):
-                plot.line(panel, inputs[column], omega, y, **style)
+                plot.line(panel, inputs[column], omega, y, colour(number), dash=dash)
         for letter, panel, values in (("x", 0, omega), ("x", 1, omega), ("y", 0, sizes[:, shown])):
             plot.log(letter, panel, values)
         figures[output] = plot.figure()

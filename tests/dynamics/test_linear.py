@@ -60,6 +60,16 @@ def test_points_may_be_named_and_keep_their_shape():
     assert models()["series"].steady_state().shape == (2,)
 
 
+def test_a_text_input_is_given_by_its_word():
+    both = member(0, [0, 0], 0, [1, 10])
+    model = average(both, reading={"modes": {"pump": ["off", "on"]}})
+    model, rows = replace(model, inputs=("u", "pump=on")), pd.DataFrame({"u": [2], "pump": "on"})
+    for given in ({"u": 2, "pump": "on"}, rows, rows.iloc[0]):
+        assert model.steady_state(given).item() == model.rollout([rows]).item() == 12
+    with pytest.raises(ValueError, match="no mode 'idle'; it has off, on"):
+        model.steady_state({"pump": "idle"})
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [
