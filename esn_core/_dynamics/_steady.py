@@ -21,11 +21,11 @@ from .._types import Array
 from ._arguments import as_points
 from ._lanes import hold
 from ._shares import among
-from ._system import System, moving, tangent
+from ._system import System, tangent
 
 _STILL = 1e-10  # the change in a row, on scaled signals, below which a run is at rest
 _SOLVED = 1e-6  # Newton's last correction; large weights leave that much rounding noise
-_NUDGE = 1e-3  # takes a run off a balance that the least disturbance would upset
+_NUDGE = 1e-3  # to the inputs for a row: it takes a run off a balance that is unstable
 _FIRST_ROWS, _MOST_ROWS = 64, 2**15
 _NEWTON_COST = 1.5e7  # for one point, in the weights times rows that a block runs in that time
 _HEADING = 0.9  # the cosine between a run's motion and a rest that it is plainly nearing
@@ -169,7 +169,7 @@ def _rest(form: GeneralForm, inputs: Array, still: float) -> Rest:
         return points[sound & ~calm]
 
     hold(net, inputs, states, True, 0)
-    states += _NUDGE * moving(form) * np.cos(np.arange(form.n_states))
+    hold(net, inputs + _NUDGE * np.cos(np.arange(form.n_inputs)), states, False, 1)
     waiting, done = np.arange(len(inputs)), 0
     while done < _MOST_ROWS and done * len(net.values) < _NEWTON_COST * min(len(waiting), WIDTH):
         rows = max(_FIRST_ROWS, done // 3)

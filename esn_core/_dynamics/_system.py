@@ -115,7 +115,7 @@ def tangent(form: GeneralForm, s: Array, u: Array) -> System:
     signals = sparse.eye_array(len(point), len(point) - 1, format="csr")
     signals = sparse.vstack([signals, _rows_times(form.P @ signals, 1 - w * w)])
     outputs = _rows_times(form.C @ signals, unclipped)
-    states = _rows_times(form.A @ sparse.vstack([signals, outputs]), moving(form))
+    states = _rows_times(form.A @ sparse.vstack([signals, outputs]), _moving(form))
     states.eliminate_zeros()
     C, D = np.hsplit(outputs.toarray(), [len(s)])
     A, B = states[:, : len(s)], states[:, len(s) :].toarray()
@@ -128,7 +128,7 @@ def _rows_times(matrix: Any, factors: np.ndarray) -> Any:
     return matrix
 
 
-def moving(form: GeneralForm) -> np.ndarray:
+def _moving(form: GeneralForm) -> np.ndarray:
     """Per state, whether a free run can change it. An output's offset is only ever copied."""
     return (np.diff(form.A.indptr) != 1) | (form.A.diagonal() != 1)
 

@@ -45,6 +45,11 @@ def test_a_plant_too_slow_to_run_to_rest_is_solved():
     assert average(slow).steady_state(1.5) == pytest.approx([expected], rel=1e-8)
 
 
+def test_a_state_of_tiny_scale_is_not_knocked_into_another_rest():
+    latch = member(0, 0, 100, 0, P=[[1e4, 0, -5], [0, 0, 5]], into_states=[0.01, 0.01])
+    assert average(latch).steady_state(0) == pytest.approx([0], abs=1e-9)
+
+
 def test_points_may_be_named_and_keep_their_shape():
     model = replace(settling(), info={"operating_point": [0.3, -0.2]})
     expected = model.steady_state([0.3, 0.5])
@@ -172,7 +177,9 @@ def test_the_frequency_response_is_that_of_the_filter(numerator, denominator, in
     model = average(filtered(numerator, denominator, integrates=[integrates]), sample_time=2.0)
     angles = np.geomspace(1e-5, 3, 50)
     found = frequency_response(model, np.zeros(1), angles / 2)[:, 0, 0]
-    np.testing.assert_allclose(found, freqz(numerator, denominator, angles)[1], rtol=0.03)
+    np.testing.assert_allclose(
+        found, freqz(numerator, denominator, angles)[1], rtol=1e-3, atol=1e-4
+    )
 
 
 def test_a_member_past_the_size_limit_is_refused(monkeypatch):
