@@ -41,7 +41,9 @@ class Update:
         if self.findings.kept == "new":
             return f"Kept the new model, which changes {changes}."
         if changes:
-            return f"Kept the old model: changing {changes} did no better on the last rows."
+            return (
+                f"Kept the old model: changing {changes} was not clearly better on the last rows."
+            )
         return "Kept the old model: no change lowered its error on held-out rows."
 
     def __repr__(self) -> str:

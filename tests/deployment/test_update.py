@@ -84,6 +84,13 @@ def test_the_range_that_the_new_rows_do_not_visit_is_not_forgotten(change):
     assert not new.simulate(log(2, span=(-0.8, -0.2), **change)).extrapolated[20:].any()
 
 
+def test_a_change_far_beyond_the_models_range_is_followed():
+    change = {"gain": 1.25, "offset": 500.0}
+    assert error(studies.update(tuned(), log(1, 500, **change)).model, **change) < 1.5 * error(
+        tuned()
+    )
+
+
 def test_rows_from_before_the_change_are_left_out():
     table = log(1, 1000, gain=1 + 0.25 * (np.arange(1000) >= 500))
     with pytest.warns(UserWarning, match="changed at about row 5"):

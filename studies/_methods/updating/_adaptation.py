@@ -1,7 +1,7 @@
 """The least change that makes a model fit later rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ._knobs import Knobs, descend, fit_knobs
 from ._readout import fit_readout
 from ._residuals import Residuals
 
+DIVERGES = "The model diverges on this data, and no update prevents that; fit anew."
 _RESTORED = 1.1  # times the stated error: no more is sought once the knobs have reached it
 _READOUT = 2  # knobs: what a new readout is priced at
 
@@ -59,11 +60,25 @@ def adapt(residuals: Residuals, start: Knobs | None = None) -> Adaptation:
 
 
 def _starts(residuals: Residuals) -> Iterator[Knobs]:
-    """A large change can mislead the tangent, so the outputs' own fit is a start too."""
-    old = residuals.later.model
+    """A large change can mislead the tangent, so the outputs' own fit is a start too.
+
+    Raises:
+        ValueError: If the model diverges from each.
+    """
+    later, old = residuals.later, residuals.later.model
     plain = Knobs.untouched(old)
-    yield plain
+    if np.isinf(residuals.of(old)).any():  # a warm-up far from its range can do that
+        scaled = old.scaling.apply(np.c_[later.inputs, later.measured])[:, old.n_inputs :]
+        means = np.nansum(scaled, axis=0) / np.maximum((~np.isnan(scaled)).sum(axis=0), 1)
+        values = np.r_[np.zeros(old.n_inputs), means, np.zeros(len(old.scaling.centre) + 1)]
+        plain = replace(plain, values=values)
+        if np.isinf(residuals.of(plain.model)).any():
+            raise ValueError(DIVERGES)
+    else:
+        yield plain
     if not residuals.holds:
         yield descend(residuals, plain, plain.of_outputs)
     if any((np.abs(member.bounds) < UNBOUNDED).any() for member in old.members):
-        yield descend(residuals, Knobs.untouched(old, move_bounds=True), plain.of_outputs)
+        moving = descend(residuals, replace(plain, move_bounds=True), plain.of_outputs)
+        if not np.isinf(residuals.of(moving.model)).any():
+            yield moving

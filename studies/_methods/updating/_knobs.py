@@ -13,8 +13,11 @@ from esn_core import Array, Model, at_speed, has_form, marquardt, rescaled
 
 from ._residuals import N_FOLDS, Residuals
 
-_LIKELY_OFFSET, _LIKELY_LOG = 3.0, 0.5  # the prior's deviations: in spreads; of a factor's log
+# The prior's standard deviations: of an input's and an output's offset in spreads, and of a
+# factor's log. An output far from zero moves by many spreads when its sensor's gain changes.
+_LIKELY_INPUT, _LIKELY_OUTPUT, _LIKELY_LOG = 3.0, 1e4, 0.5
 _STEP = 1e-4  # of the finite differences
+_REWEIGHINGS = 3
 _FEW = 20  # knobs, up to which the choice also starts from all of them
 _ROUNDS, _ITERATIONS, _SETTLED = 5, 5, 0.99  # of choosing; of fitting; the cost's ratio to stop at
 
@@ -46,7 +49,8 @@ class Knobs:
     def precisions(self) -> Array:
         """Of the prior on each value."""
         is_offset = np.arange(len(self.values)) < len(self.values) // 2
-        return np.where(is_offset, _LIKELY_OFFSET, _LIKELY_LOG) ** -2.0
+        offsets = np.where(self.of_outputs, _LIKELY_OUTPUT, _LIKELY_INPUT)
+        return np.where(is_offset, offsets, _LIKELY_LOG) ** -2.0
 
     @property
     def of_outputs(self) -> np.ndarray:
@@ -87,11 +91,12 @@ def fit_knobs(residuals: Residuals, knobs: Knobs) -> tuple[Knobs, Array]:
     for _ in range(_ROUNDS):
         tangent = _Tangent(residuals, knobs, possible)
         before, chosen = chosen, tangent.choose()
-        held_out = tangent.held_out(chosen)
-        fitted = descend(residuals, replace(knobs, values=tangent.solve(chosen)), chosen)
-        if not np.isfinite(score := residuals.score(residuals.of(fitted.model))):
+        values = tangent.solve(chosen)
+        fitted = descend(residuals, replace(knobs, values=values), chosen, tangent.weights)
+        if np.isinf(errors := residuals.of(fitted.model)).any():
             return knobs, tangent.errors
-        knobs, gain = fitted, residuals.score(tangent.errors) - score
+        held_out = errors + tangent.held_out(chosen) - tangent.at(values)
+        knobs, gain = fitted, residuals.score(tangent.errors) - residuals.score(errors)
         if np.array_equal(before, chosen) and gain < 1 - _SETTLED:
             break
     return knobs, held_out
@@ -104,24 +109,26 @@ def _slopes(residuals: Residuals, knobs: Knobs, errors: Array, which: np.ndarray
     return np.nan_to_num((np.stack(moved, axis=-1) - errors[..., None]) / _STEP, posinf=0.0)
 
 
-def descend(residuals: Residuals, knobs: Knobs, chosen: np.ndarray) -> Knobs:
+def descend(
+    residuals: Residuals, knobs: Knobs, chosen: np.ndarray, weights: Array | None = None
+) -> Knobs:
     """Fit the chosen knobs from their present values. The others must be 0."""
     errors, precisions = residuals.of(knobs.model), knobs.precisions[chosen]
     if not chosen.any() or np.isinf(errors).any():
         return knobs
-    weights = residuals.weights(errors)
+    factors = residuals.weights(errors) if weights is None else weights
 
     def at(values: Array) -> Knobs:
         return replace(knobs, values=np.eye(len(chosen))[:, chosen] @ values)
 
     def cost(values: Array) -> float:
         errors[:] = residuals.of(at(values).model)
-        return float(np.nansum((weights * errors) ** 2) + precisions @ values**2) / 2
+        return float(np.nansum((factors * errors) ** 2) + precisions @ values**2) / 2
 
     def normal(values: Array) -> tuple[Array, Array]:
-        slopes = weights[..., None] * _slopes(residuals, at(values), errors, chosen)
+        slopes = factors[..., None] * _slopes(residuals, at(values), errors, chosen)
         flat, prior = slopes.reshape(-1, len(values)), np.diag(precisions)
-        gradient = np.nan_to_num(weights * errors).ravel() @ flat
+        gradient = np.nan_to_num(factors * errors).ravel() @ flat
         return flat.T @ flat + prior, gradient + prior @ values
 
     best, last = knobs.values[chosen], np.inf
@@ -140,12 +147,19 @@ class _Tangent:
         self.slopes = np.zeros((*self.errors.shape, len(possible)))
         self.slopes[..., possible] = _slopes(residuals, knobs, self.errors, possible)
         self.precisions, self.of_outputs = knobs.precisions, knobs.of_outputs
-        self.price = residuals.price(self.errors)
         self.at_zero = self.errors - self.slopes @ knobs.values
         both = np.concatenate([self.slopes, np.nan_to_num(self.at_zero)[..., None]], axis=-1)
-        both *= residuals.weights(self.errors)[..., None]
-        blocks = (both[:, residuals.folds == k].reshape(-1, both.shape[-1]) for k in range(N_FOLDS))
-        self.grams = np.array([block.T @ block for block in blocks])
+        left = self.errors
+        for _ in range(_REWEIGHINGS):  # the noise is what is left after a fit, and not before it
+            self.weights = residuals.weights(left)
+            weighted = both * self.weights[..., None]
+            blocks = [weighted[:, residuals.folds == fold] for fold in range(N_FOLDS)]
+            self.grams = np.array([np.tensordot(b, b, ([0, 1, 2], [0, 1, 2])) for b in blocks])
+            left = self.at(self.solve(possible))
+        self.price = residuals.price(left)
+
+    def at(self, values: Array) -> Array:
+        return self.at_zero + self.slopes @ values
 
     def solve(self, chosen: np.ndarray, without: int | None = None) -> Array:
         """The best values with these knobs alone, on all folds or on all but one."""

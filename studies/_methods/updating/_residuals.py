@@ -81,8 +81,7 @@ class Residuals:
         """The old model's stated error, scaled as these are."""
         model, scaling = self.later.model, self.later.model.scaling
         typical = np.sqrt(mse(np.zeros(model.n_outputs), self.later.measured))
-        knee = scaling.knee[model.n_inputs :]
-        slope = np.where(knee > 0, np.hypot(knee, typical), 1.0)  # of the warp's inverse
+        slope = scaling.unwarp_slope(scaling.warp(typical))
         return np.fmax(stated_rmse(model) / slope / self._spread, _TINY)
 
     @cached_property

@@ -16,10 +16,11 @@ from studies._evaluation._metrics import Errors, by_name, metrics
 from studies._evaluation._provenance import record_of
 from studies._results._json import to_json
 
-from ._adaptation import Adaptation, adapt
+from ._adaptation import DIVERGES, Adaptation, adapt
 from ._residuals import Residuals
 
 _LAST = 0.2  # of the measured rows, on which old and new are compared
+_CLEARLY = 0.8  # of the old RMSE. While the old model holds, a smaller gain may be chance
 _FEWEST, _MOST = 20, 10_000  # measured rows to update on; the latest rows that are used
 _FEWEST_BEFORE, _FEWEST_SINCE = 200, 100  # measured rows, for a change within the data to count
 _SLACK = 0.1  # standard deviations, by which the envelope reaches past the new rows
@@ -62,13 +63,16 @@ def update_model(old: Model, batches: Sequence[Batch]) -> tuple[Model, UpdateSum
     tried = adapt(Residuals(later, end, holds))
     after = later.predict(tried.model)
     errors = [metrics(later.names, one[end:], later.measured[end:]) for one in (before, after)]
-    better = bool(tried.changes) and _mean_log(errors[1]) < _mean_log(errors[0])
+    gain = _mean_log(errors[0]) - _mean_log(errors[1])
+    better = bool(tried.changes) and gain > (-2 * np.log(_CLEARLY) / old.n_outputs if holds else 0)
     model, scored, predicted, changes = old, old, before, tried.changes
     if better:
         final = _on_all_rows(later, tried, holds)
         model, scored, predicted, changes = final.model, tried.model, after, final.changes
         predicted[:end] = np.where(np.isnan(tried.held_out), after[:end], tried.held_out)
 
+    if np.isnan(predicted).any():
+        raise ValueError(DIVERGES)
     found = later.with_intervals(_having_seen(scored, later, predicted), predicted)
     if scored.intervals is not None:
         records = [Record(table, np.zeros(len(table), int)) for table in later.tables]
@@ -92,8 +96,6 @@ def update_model(old: Model, batches: Sequence[Batch]) -> tuple[Model, UpdateSum
 def _recent(later: LaterRuns) -> tuple[LaterRuns, list[str]]:
     """Leave out the rows before the plant changed, and any beyond the most that are used."""
     predicted, first, notes = later.predict(later.model), 0, []
-    if np.isnan(predicted).any():
-        raise ValueError("The model diverges on this data, so no update can start; fit anew.")
     failing = [h for h in holding(later, later.with_intervals(later.model, predicted)) if h.onset]
     if failing and all(one.cause == "changed plant" for one in failing):
         onset = min(one.onset or 0 for one in failing)
