@@ -27,7 +27,7 @@ def commands(page):
     ["README.md", "docs/tutorial.md", "docs/reference.md", "docs/trust.md", "docs/deployment.md"],
 )
 def test_a_page_can_be_followed(name, monkeypatch):
-    monkeypatch.setattr("studies._methods._tuned.default_trials", lambda folds: 6)
+    monkeypatch.setattr("studies._methods.reservoirs._defaults.default_trials", lambda folds: 6)
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
     lines, programs = commands(ROOT / name), blocks(ROOT / name, "python")
     assert lines or programs

@@ -1,10 +1,10 @@
 """Running several methods over several seeds, on one pool of workers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict, replace
 
-from esn_core import check_setting
+from esn_core import TRAINED_BOUNDS, check_setting
 from studies._results._comparison import Comparison
 from studies._results._json import to_json
 from studies._results._summary import Summary
@@ -20,6 +20,7 @@ from .baselines._catalogue import BASELINES, unavailable
 
 SAMPLERS = ("cmaes", "ga", "random", "tpe")
 TRAINED = "trained"
+TRAINED_ONLY = {*TRAINED_BOUNDS, "subspace", "accumulate"}  # parameters
 DEFAULT_METHODS = (
     "cmaes",
     "ga",
@@ -92,6 +93,7 @@ def _names(
     """The methods that will run, and notes on those that will not do all that was asked."""
     experiment.protocol(protocol)
     own = experiment.methods.get(protocol, {})
+    explicit = methods is not None
     if methods is None:
         methods = experiment.default_methods.get(protocol, DEFAULT_METHODS)
         methods = [name for name in methods if not (choices.sampler and name in SAMPLERS)]
@@ -99,6 +101,8 @@ def _names(
     known = list(dict.fromkeys([*SAMPLERS, TRAINED, *BASELINES, *own]))
     if unknown := [name for name in names if name not in known] or [""] * (not names):
         raise ValueError(f"There is no method {unknown[0]!r}; choose from {', '.join(known)}.")
+    if TRAINED in names and not explicit and experiment.setup(choices.seed).untrainable:
+        names.remove(TRAINED)
     missing = {name: why for name in names if (why := unavailable(name))}
     names = [name for name in names if name not in missing]
     if not names:
@@ -121,9 +125,21 @@ def _declare(
         return own(runner, experiment, replace(choices, sampler=None))
     if name in SAMPLERS:  # pure ESNs, unless the user says otherwise
         pure = replace(choices, sampler=name, family=choices.family or "reservoir")
+        if pure.families == ("reservoir",):
+            pure = _without(pure, TRAINED_ONLY)
         return experiment.protocol(protocol)(runner, experiment, pure)
     if name == TRAINED:
         alone = replace(choices, sampler=None, family=TRAINED, coefficients=None)
-        return replace(tuned_protocol(runner, experiment, alone), name=TRAINED, protocol=protocol)
+        others = {*choices.set, *choices.range} - TRAINED_ONLY - {"integrate", "delay"}
+        method = tuned_protocol(runner, experiment, _without(alone, others))
+        return replace(method, name=TRAINED, protocol=protocol)
     plain = Choices(seed=choices.seed, trials=choices.trials)
     return BASELINES[name](experiment, protocol, plain)
+
+
+def _without(choices: Choices, names: Set[str]) -> Choices:
+    """The choices, but for the parameters that belong to another method's family."""
+    kept = (
+        {k: v for k, v in given.items() if k not in names} for given in (choices.set, choices.range)
+    )
+    return replace(choices, set=next(kept), range=next(kept))

@@ -19,6 +19,7 @@ from ._identity import data_id, splits
 from .reservoirs._defaults import search_rows
 from .reservoirs._objective import ReadoutCandidate
 from .survey._survey import Survey, survey
+from .trained._objective import MOST_WEIGHTS
 from .trained._state_space import state_space_models
 
 # A longer log is cut down to about this many rows, in excerpts from every fold.
@@ -94,6 +95,15 @@ class Setup:
             use_measured=self.task.plan.use_measured,
             seed=seed,
         )
+
+    @property
+    def untrainable(self) -> str | None:
+        """What keeps trained networks from this task, if anything, to end a sentence on them."""
+        if not self.task.n_inputs:
+            return "are driven by inputs, and this is a series without any"
+        if replace(self.trained_base(0), states=1, units=1).n_weights > MOST_WEIGHTS:
+            return f"have at most {MOST_WEIGHTS} weights, too few for so many signals"
+        return None
 
     def linear_candidates(self, runner: Runner) -> list[HeldOut]:
         """The survey's ARX models, one without feedback, and state-space models."""

@@ -30,6 +30,12 @@ class Space:
     def to_json(self) -> dict[str, Any]:
         return {**self.fixed, **{k: [one.low, one.high, one.log] for k, one in self.ranges.items()}}
 
+    def clipped(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """The nearest point in the ranges."""
+        near = {k: min(max(point[k], r.low), r.high) for k, r in self.ranges.items() if k in point}
+        whole = {name for name, ends in self.ranges.items() if isinstance(ends, IntDistribution)}
+        return {k: round(value) if k in whole else float(value) for k, value in near.items()}
+
     def changed(self, values: Mapping[str, Any], ranges: Mapping[str, Sequence[Any]]) -> "Space":
         """Fix `values`, and search `ranges`, each (low, high) or (low, high, "log")."""
         _check_names(self.names, values, ranges)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from esn_core import Family
 from studies._search._declaration import Score, Search
 from studies._search._outcome import Outcome
@@ -29,9 +31,10 @@ from .reservoirs import _defaults as reservoirs
 from .reservoirs._leaders import leading_reservoirs
 from .reservoirs._objective import Objective, ReadoutCandidate
 from .reservoirs._objective import score as reservoir_score
+from .reservoirs._starts import with_best_starts
 from .trained import _defaults as trained
 from .trained._leaders import leading_networks
-from .trained._objective import MOST_WEIGHTS, TrainedObjective
+from .trained._objective import TrainedObjective
 from .trained._objective import score as trained_score
 
 _FEWEST_TRAINED_TRIALS = 2
@@ -64,12 +67,7 @@ class Tuning:
             if "linear" not in self.choices.families:
                 raise ValueError(f"{_FEEDBACK} Allow the linear family.")
             return ("linear",)
-        smallest = replace(self.setup.trained_base(0), states=1, units=1)
-        obstacle = None
-        if not self.setup.task.n_inputs:
-            obstacle = "are driven by inputs, and this is a series without any"
-        elif smallest.n_weights > MOST_WEIGHTS:
-            obstacle = f"have at most {MOST_WEIGHTS} weights, too few for so many signals"
+        obstacle = self.setup.untrainable
         found = tuple(f for f in self.choices.families if f != "trained" or not obstacle)
         if not found:
             raise ValueError(f"Trained networks {obstacle}; choose another family.")
@@ -80,9 +78,6 @@ class Tuning:
         setup, found = self.setup, dict[Family, Space]()
         if "reservoir" in self.families:
             found["reservoir"] = reservoirs.default_space(setup.folds, setup.survey)
-            found["reservoir"] = reservoirs.with_more_starts(
-                found["reservoir"], setup.folds, self.choices.seed
-            )
         if "trained" in self.families:
             base = setup.trained_base(self.choices.seed)
             found["trained"] = trained.trained_space(setup.trained_folds, setup.survey, base)
@@ -111,6 +106,8 @@ class Tuning:
                 setup.folds, reservoirs.base_settings(survey, choices.seed), space.fixed, *limits
             )
             trials = choices.trials or reservoirs.default_trials(setup.folds)
+            with threadpool_limits(1):
+                space = with_best_starts(space, data, choices.seed)
             cmaes = CMAES(reservoirs.POPULATION, reservoirs.STEP, space.starts)
             found["reservoir"] = self._search("reservoir", reservoir_score, data, trials, cmaes)
         if space := self.spaces.get("trained"):
@@ -174,7 +171,7 @@ class Tuning:
         if not (first or isinstance(sampler, str)):  # a user's own sampler serves one study
             sampler = cmaes
         else:
-            started = {"cmaes": cmaes, "ga": GA(starts=space.starts), "tpe": TPE(space.starts)}
+            started = {"cmaes": cmaes, "ga": GA(starts=cmaes.starts), "tpe": TPE(cmaes.starts)}
             sampler = started.get(choices.sampler_name, sampler)
         model: dict[str, Any] = {
             "families": list(self.families),

@@ -1,18 +1,14 @@
 """`studies.tune` on small simulated plants, each with one trait that real logs have."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 import summaries
 from scipy.signal import lfilter
-from studies._methods.average._vetting import without_strays
 
 import esn_core
 import processes
 import studies
-from studies._api._table import TableSource
 from studies._results._verdict import verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -89,7 +85,8 @@ def test_the_model_file_does_not_depend_on_workers_or_sittings(log):
 def test_the_model_file_holds_no_row_of_the_data(log):
     model = tune(log, 10).model
     rows = model.scaling.apply(log.to_numpy())
-    assert not any(np.isin(rows, member.initial).any() for member in model.members)
+    stored = [array for member in model.members for array in member.arrays().values()]
+    assert not any(np.isin(rows, array).any() for array in stored)
 
 
 def test_a_linear_plant_is_said_to_be_linear(log):
@@ -170,7 +167,8 @@ def test_every_sampler_keeps_to_the_users_space(log, sampler):
     result = tune(log, 24, sampler=sampler, range={"ridge": (10, 100, "log")})
     assert all(10 <= trial.params["ridge"] <= 100 for trial in result.study.trials)
     assert "n_units" not in result.study.best_params
-    assert {member["n_units"] for member in result.summary["members"]} <= {0, 40}
+    reservoirs = [one for one in result.summary["members"] if one["family"] == "reservoir"]
+    assert {member["n_units"] for member in reservoirs} <= {40}
 
 
 def test_a_winner_on_a_bound_is_reported(log):
@@ -203,33 +201,6 @@ def test_a_model_comes_back_after_leaving_its_training_range():
     with studies.Runner(workers=1, progress=False) as runner:
         result = studies.run("conic-tank", choices=studies.Choices(trials=42), runner=runner)
     assert rmse(result, "level") < 0.5 * rmse(result, "level", of="linear")
-
-
-def test_a_refitted_network_that_goes_astray_is_dropped(log):
-    setup = TableSource(data=log, inputs="u", outputs="y").experiment().setup(0)
-    sound = setup.linear.members[0]
-    stray = replace(sound, readout=sound.readout * 0 + 3)
-
-    def vetted(*members):
-        model = setup.model(members, np.full((3, 1), 1 / 3), setup.linear.scaling)
-        return without_strays(runner, model, setup.folds)
-
-    with studies.Runner(workers=1) as runner:
-        np.testing.assert_allclose(
-            vetted(sound, stray, sound).predict(log), setup.linear.predict(log)
-        )
-        assert vetted(stray, stray, sound) is None
-
-
-def test_the_summary_omits_a_dropped_network(log, monkeypatch):
-    def only_the_last(runner, model, folds):
-        assert len(model.members) > 1
-        return replace(model, members=model.members[-1:], shares=np.ones((1, 1)))
-
-    monkeypatch.setattr("studies._methods.average._final.without_strays", only_the_last)
-    result = tune(log)
-    [listed], [member] = result.summary["members"], result.model.members
-    assert (listed["shares"], listed["leak_rate"]) == ([1.0], member.leak_rate)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from esn_core import (
 )
 
 _CORNERS = 6  # of the inputs' ranges
-_PUSH = 1.3  # times as far from the centre, on the way to a corner
+_PUSH = 1.3  # times as far from the centre, for inputs on the way to a corner, and false starts
 _SHORTEST, _LONGEST, _LOGS = 128, 2**15, 4  # rows of a hold; and at most this many logs' lengths
 # In standard deviations. A longer hold may end in a larger ripple.
 _STILL, _RIPPLE, _SAME = 0.002, 0.1, 0.2
@@ -39,6 +39,7 @@ class HeldInputs:
     Attributes:
         corners: Shape (corners, inputs): the logged inputs nearest to corners of their ranges.
         plausible: Shape (corners, 2, outputs): the lowest and highest values to settle at.
+        false_starts: Shape (2, outputs): measurements below and above the range.
     """
 
     scaling: Scaling
@@ -46,6 +47,7 @@ class HeldInputs:
     longest: int
     corners: Array
     plausible: Array
+    false_starts: Array
 
     @classmethod
     def of(cls, linear: Model, data: TrainingSet) -> "HeldInputs":
@@ -56,17 +58,18 @@ class HeldInputs:
         ends = np.array([_Plant(linear, data.step_sizes, longest).hold(one) for one in corners])
         margin = _MARGIN * np.maximum(high - low, 1.0)
         plausible = np.stack([np.fmin(low, ends) - margin, np.fmax(high, ends) + margin], axis=1)
-        return cls(scaling, data.step_sizes, longest, corners, plausible)
+        return cls(scaling, data.step_sizes, longest, corners, plausible, _PUSH * seen)
 
     def steps_to_settle(self, member: Member) -> int | None:
         """The longest that it took to settle, or None if it failed.
 
         It must come to rest at a plausible value at each corner, and then at the centre where it
-        rested before. A trained network must also be stable with its units saturated.
+        rested before. It must come back from a start outside the range. A trained network must
+        also be stable with its units saturated.
         """
         if member.family == "trained" and _can_run_away(member.form):
             return None
-        plant = _Plant(Model.of(member, self.scaling), self.step_sizes, self.longest)
+        plant = _Plant(model := Model.of(member, self.scaling), self.step_sizes, self.longest)
         rest = plant.hold(centre := self.scaling.centre[: self.corners.shape[1]])
         for corner, (low, high) in zip(self.corners, self.plausible, strict=True):
             plant.run(centre + _PUSH * (corner - centre), _SHORTEST)
@@ -75,6 +78,12 @@ class HeldInputs:
                 return None
             if not (np.abs(plant.hold(centre) - rest) <= _SAME).all():
                 return None
+            for start in self.false_starts:  # an offset may keep that much of the error
+                pushed = _Plant(model, self.step_sizes, self.longest)
+                pushed.run(corner, 1, measured=start)
+                allowed = np.where(member.integrates, 0.0, np.abs(start - end)) + _SAME
+                if not (np.abs(pushed.hold(corner) - end) <= allowed).all():
+                    return None
         return plant.slowest
 
 
@@ -106,11 +115,12 @@ class _Plant:
         self._model, self._step_sizes, self._longest, self.slowest = model, step_sizes, longest, 0
         self._state: State | None = None
 
-    def run(self, inputs: Array, rows: int) -> Array:
+    def run(self, inputs: Array, rows: int, measured: Array | None = None) -> Array:
         """The scaled outputs, or rates, over that many rows; NaN if it diverged."""
         model = self._model
+        warmup = None if measured is None else model.scaling.restore(measured[None])
         with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            run = model.simulate(np.tile(inputs, (rows + 1, 1)), state=self._state)
+            run = model.simulate(np.tile(inputs, (rows + 1, 1)), warmup=warmup, state=self._state)
         self._state, scaling = run.state, model.scaling
         centre, spread = scaling.packed[:, model.n_inputs :]
         scaled = (scaling.warp(run.outputs) - centre) / spread

@@ -1,6 +1,5 @@
 """The space and budget of the `tuned` protocol, derived from the data."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,19 +16,6 @@ from studies._methods.survey._survey import Survey
 
 POPULATION, STEP = 10, 0.15
 _MOST_WEIGHTS = 12
-_START_ROWS, _MOST_STARTS = 7000, 8
-# Where further starts are drawn, log-uniformly: networks that are well behaved on most plants.
-_USUAL = {
-    "leak_rate": (0.05, 0.6),
-    "feedback_scale": (0.05, 1.0),
-    "input_scale": (0.2, 1.5),
-    "bias_scale": (0.3, 2.0),
-    "ridge": (1e-3, 1.0),
-    "direct_ridge": (1e-3, 30.0),
-    "input_lags": (1, 10),
-    "output_lags": (1, 8),
-    "smoothing": (2.0, 20.0),
-}
 
 
 def search_rows(task: Task) -> int:
@@ -111,24 +97,6 @@ def default_space(folds: Folds, survey: Survey) -> Space:
     if any(linear.integrating):
         starts.append(start | open_loop | {"smoothing": linear.smoothing, "tracking": 0.3})
     return Space(ranges, fixed, starts).changed({}, {})
-
-
-def with_more_starts(space: Space, folds: Folds, seed: int) -> Space:
-    """On a short log, many brief searches in place of a few long ones.
-
-    A long search fits itself to the folds' noise. Brief ones from different places err in
-    different ways, which the final average cancels.
-    """
-    generator, starts = np.random.default_rng(seed), list(space.starts)
-    wanted = min(_START_ROWS // folds.data.n_rows, _MOST_STARTS) if folds.n_inputs else 0
-    while len(starts) < wanted:
-        drawn = {k: np.exp(generator.uniform(*np.log(ends))) for k, ends in _USUAL.items()}
-        drawn = {k: round(v) if k.endswith("_lags") else float(v) for k, v in drawn.items()}
-        plain = {"n_units": min(100, starts[0]["n_units"]), "integrate": 0, "tracking": 1e-3}
-        if space.fixed.get("integrate"):
-            del plain["tracking"]
-        starts.append({**starts[0], **drawn, **plain})
-    return replace(space, starts=starts)
 
 
 def base_settings(survey: Survey, seed: int) -> Settings:
