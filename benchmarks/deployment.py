@@ -3,7 +3,8 @@
     python benchmarks/deployment.py [exports] [validate] [update] [--models FOLDER] [--small MODEL]
 
 Each plant of `drifts.py` is fitted once as built, and once with 25 % more gain. `--models` keeps
-those fits for the next run. `--small` is a model file whose C is to be timed and sized.
+those fits for the next run. `--small` is a model file whose C is to be timed and sized. Times
+are CPU time, so the fits use one worker.
 """
 
 import argparse
@@ -43,11 +44,11 @@ CORTEX = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16",
 def fitted(folder: Path, name: str, change: float, options: dict) -> esn_core.Model:
     path, plant = folder / f"{name}-{change:g}.esn", DRIFTING[name]
     if not path.exists():
-        log, began = plant.log(np.random.default_rng(0), LONG, change), time.perf_counter()
+        log, began = plant.log(np.random.default_rng(0), LONG, change), time.process_time()
         with tempfile.TemporaryDirectory() as scratch:
             where = {"storage": f"{scratch}/a.db", "progress": False}
             model = studies.tune(log, inputs=plant.inputs, outputs="y", **where, **options).model
-        replace(model, info={**model.info, "seconds": time.perf_counter() - began}).save(path)
+        replace(model, info={**model.info, "seconds": time.process_time() - began}).save(path)
     return esn_core.load(path)
 
 
@@ -90,16 +91,16 @@ def elsewhere(model: esn_core.Model, to: str, folder: Path) -> dict:
     names, times = model.column_names, np.arange(len(inputs)) * (model.info["sample_time"] or 1)
     if to == "onnx":
         onnxruntime.set_default_logger_severity(3)
-        session, began = onnxruntime.InferenceSession(path), time.perf_counter()
+        session, began = onnxruntime.InferenceSession(path), time.process_time()
         outputs = session.run(["outputs"], {"inputs": inputs})[0]
     else:
         signals, began = (
             np.rec.fromarrays([times, *inputs.T], names=["time", *names[0]]),
-            time.perf_counter(),
+            time.process_time(),
         )
         result = fmpy.simulate_fmu(str(path), stop_time=times[-1], input=signals)
         outputs = np.column_stack([result[name][1:] for name in names[1]])
-    seconds, expected = time.perf_counter() - began, model.predict(inputs)[: len(outputs)]
+    seconds, expected = time.process_time() - began, model.predict(inputs)[: len(outputs)]
     error = (np.abs(outputs - expected) / expected.std(axis=0)).max()
     return {"error": error, "µs a step": 1e6 * seconds / len(inputs)}
 
@@ -147,9 +148,9 @@ def updating(name: str, old: esn_core.Model, fresh: esn_core.Model, seeds: int) 
     changed, same = (plant.log(np.random.default_rng(99), LONG, change) for change in (GAIN, 0.0))
     best, once = rmse(fresh, changed), rmse(old, same)
     for seed in range(1, seeds + 1):
-        rng, began = np.random.default_rng(seed), time.perf_counter()
+        rng, began = np.random.default_rng(seed), time.process_time()
         new = studies.update(old, plant.log(rng, SHORT, GAIN)).model
-        seconds = time.perf_counter() - began
+        seconds = time.process_time() - began
         narrow = studies.update(old, plant.log(rng, SHORT, GAIN, (0.2, 0.8))).model
         needless = studies.update(old, plant.log(rng, SHORT, 0.0, (0.2, 0.8))).model
         errors = studies.validate(new, changed, horizon=1).summary["errors"]
@@ -175,11 +176,11 @@ def main() -> None:
     parser.add_argument("--plants", nargs="+", default=list(DRIFTING), choices=list(DRIFTING))
     parser.add_argument("--models", type=Path, help="a folder that keeps the fits")
     parser.add_argument("--small", type=Path, help="a further model file for the exports")
-    for name, default in {"logs": 40, "seeds": 5, "trials": None, "workers": None}.items():
+    for name, default in {"logs": 40, "seeds": 5, "trials": None}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    options, names = {"trials": given.trials, "workers": given.workers}, given.plants
+    options, names = {"trials": given.trials, "workers": 1}, given.plants
     with tempfile.TemporaryDirectory() as scratch:
         (folder := given.models or Path(scratch)).mkdir(exist_ok=True)
         models = {name: fitted(folder, name, 0.0, options) for name in names}

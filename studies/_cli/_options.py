@@ -114,6 +114,14 @@ def reading(options: Namespace) -> dict[str, Any]:
     return plain | {"table_format": processes.TableFormat(**form)}
 
 
+def add_later_data(parser: ArgumentParser) -> None:
+    """A saved model, and measured data that it has not seen."""
+    parser.add_argument("model", metavar="MODEL", help="a model file")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="the inputs and measured outputs")
+    add_reading(parser)
+    add_json(parser)
+
+
 def add_table(parser: ArgumentParser, *, required: bool = True) -> None:
     add = parser.add_argument_group("what to model").add_argument
     add("--inputs", action="append", metavar="A,B", help="columns that drive; none for a series")

@@ -14,13 +14,10 @@ from ._printing import print_json, print_notes, print_table
 
 
 def add_options(parser: ArgumentParser) -> None:
+    _options.add_later_data(parser)
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model file")
-    add("files", nargs="+", metavar="FILE", help="the inputs and the measured outputs")
     add("--out", required=True, metavar="MODEL", help="where to write the new model")
     add("--overwrite", action="store_true", help="let --out be the old model's own file")
-    _options.add_reading(parser)
-    _options.add_json(parser)
 
 
 def execute(options: Namespace) -> None:

@@ -16,13 +16,10 @@ if TYPE_CHECKING:
 
 
 def add_options(parser: ArgumentParser) -> None:
+    _options.add_later_data(parser)
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model file")
-    add("files", nargs="+", metavar="FILE", help="the inputs and the measured outputs")
     add("--horizon", type=int, metavar="N", help="list the error up to this many steps ahead")
     add("--out", metavar="HTML", help="where to write a report")
-    _options.add_reading(parser)
-    _options.add_json(parser)
 
 
 def execute(options: Namespace) -> int:
