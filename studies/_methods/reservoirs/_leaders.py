@@ -9,7 +9,8 @@ from ._objective import Objective, ReadoutCandidate
 
 _BEST, _BEST_OF_A_SERIES = 6, 18
 _STAGES, _LEAST_ERAS = 12, 3  # the leaders of all islands together; and of each, at least
-_GROWN, _GROWTH, _ROWS_PER_UNIT = 2, 2, 4  # how many are tried larger, by what factor, and how far
+_GROWN, _GROWTH = 2, 3  # how many are tried larger, and by what factor
+_ROWS_PER_UNIT, _MOST_UNITS = 4, 1000  # at least, and at most
 _HOPELESS = 1.0  # behind the best trial, in log10 of the MSE
 
 
@@ -33,9 +34,8 @@ def leading_reservoirs(
     trials = [*ranked[: _BEST_OF_A_SERIES if series else _BEST], *leaders.values()]
     found = list(dict.fromkeys(objective.settings(trial.params) for trial in trials))
     if not series:  # only the very best keeps its own reservoir too
-        grown = [replace(one, n_units=_GROWTH * one.n_units) for one in found[:_GROWN]]
-        found = [*found[:1], *(replace(one, seed=one.seed + 1) for one in found)]
-        if may_grow:
-            most = objective.folds.data.n_rows / _ROWS_PER_UNIT
-            found += [one for one in grown if one.n_units <= most]
+        most = min(objective.folds.data.n_rows // _ROWS_PER_UNIT, _MOST_UNITS) if may_grow else 0
+        sizes = ((one, min(_GROWTH * one.n_units, most)) for one in found[:_GROWN])
+        grown = [replace(one, n_units=size) for one, size in sizes if size > one.n_units]
+        found = [*found[:1], *(replace(one, seed=one.seed + 1) for one in found), *grown]
     return [ReadoutCandidate(settings) for settings in found]
