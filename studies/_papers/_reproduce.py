@@ -20,7 +20,7 @@ _TITLE = "Two papers on tuning echo state networks, rerun"
 _ABOUT = (
     "Published figures stand beside ours. “paper” is each paper's method as published, and "
     "“tuned” is our own search for echo state networks, without the trained networks that "
-    "`esn fit` adds. “fitness=…” is another reading of what a paper minimises. "
+    "esn fit adds. “fitness=…” is another reading of what a paper minimises. "
     "Every table is also a CSV file in this page's folder."
 )
 _REDUCED = (
