@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._form import GeneralForm
 from .._training_set import TrainingSet
-from .._types import Array
+from .._types import Array, Indices
 from .._wiring import divergence_limits
 from ._kernels import Rows
 from ._linear_start import regress
@@ -59,7 +59,9 @@ def general_form(
     if data.from_rest:
         guess = net.G[:, : 1 + n_out] @ np.vstack([first_one, surprise])
     else:
-        guess = _usual_state(data, rows, z[:, :n]) @ np.vstack([first_u, measured, first_one])
+        guess = _usual_state(data, columns, rows, z[:, :n]) @ np.vstack(
+            [first_u, measured, first_one]
+        )
     levels = integrates * (surprise + data.first_outputs[:, None] * first_one)
     return GeneralForm(
         (net.P @ v)[:, : n_s + n_in + 1],
@@ -79,10 +81,10 @@ def general_form(
     )
 
 
-def _usual_state(data: TrainingSet, rows: Rows, states: Array) -> Array:
-    """The regression of the states on a row's [u, y, 1]. An integrator's level says nothing."""
+def _usual_state(data: TrainingSet, columns: Indices, rows: Rows, states: Array) -> Array:
+    """The regression of the states on a row's [u, y, 1], but for unread inputs and levels."""
     table = np.concatenate(data.tables)
-    table[:, data.n_inputs :] *= 1 - rows.integrates
+    table *= np.r_[np.isin(np.arange(data.n_inputs), columns), 1 - rows.integrates]
     used = rows.fitted & ~np.isnan(rows.outputs).all(axis=1)
     causes = np.column_stack([np.nan_to_num(table[used]), np.ones(used.sum())])
     return regress(causes, states[used], ridge=1e-3).T
