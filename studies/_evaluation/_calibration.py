@@ -141,10 +141,16 @@ def intervals_of(
 def refitted(
     refit: Model, scored: Model, records: Sequence[Record], unseen: Mapping[str, np.ndarray]
 ) -> Model:
-    """Give a model that has learned the unseen rows too the intervals of the one that was scored.
+    """Give a model that has learned the unseen rows too the scored one's intervals, widened."""
+    if scored.intervals is None:
+        return refit
+    return replace(widened(refit, scored, unseen), envelope=_envelope(refit, records))
 
-    They are widened until they would have held nine in ten of those rows. Rows at which the scored
-    model extrapolated are passed over, since the refit has seen them.
+
+def widened(refit: Model, scored: Model, unseen: Mapping[str, np.ndarray]) -> Model:
+    """Give `refit` the intervals of `scored`, wide enough for nine in ten of its unseen rows.
+
+    Rows at which the scored model extrapolated are passed over.
     """
     if (intervals := scored.intervals) is None:
         return refit
@@ -159,8 +165,7 @@ def refitted(
     wider = {
         name: getattr(intervals, name) * factor for name in ("widths", "drift", "disagreement")
     }
-    intervals = replace(intervals, **wider, bounds=_bounds(refit))
-    return replace(refit, intervals=intervals, envelope=_envelope(refit, records))
+    return replace(refit, intervals=replace(intervals, **wider, bounds=_bounds(refit)))
 
 
 def _mix(predictions: Sequence[Array], shares: Array) -> tuple[Array, Array]:

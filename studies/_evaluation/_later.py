@@ -29,9 +29,10 @@ def integrates(model: Model) -> bool:
     return any(member.integrates.any() for member in model.members)
 
 
-def settles(model: Model) -> bool:
-    """Whether a run forgets its start, so that its error does not depend on its length."""
-    return bool(model.n_inputs) and not (integrates(model) or model.info.get("batch_process"))
+def settles(model: Model) -> np.ndarray:
+    """Per output, whether a run forgets its start, so that its length does not matter."""
+    running = bool(model.n_inputs) and not model.info.get("batch_process")
+    return running & (np.sum([member.integrates for member in model.members], axis=0) == 0)
 
 
 def stated_rmse(model: Model) -> Array:
@@ -55,7 +56,7 @@ class LaterRuns:
     batches: Sequence[Batch]
 
     def __post_init__(self) -> None:
-        if "unseen" not in self.model.info:
+        if "unseen" not in self.model.info or np.isnan(stated_rmse(self.model)).all():
             raise ValueError("This model states no error; make it with `esn fit` or `tune`.")
         if not self.runs or not self.scored.any():
             raise ValueError(
@@ -74,7 +75,7 @@ class LaterRuns:
     @cached_property
     def runs(self) -> list[ScoredRuns]:
         model, runs = self.model, []
-        whole = settles(model) or model.info.get("batch_process")
+        whole = settles(model).all() or model.info.get("batch_process")
         for index, batch in enumerate(self.batches):
             wanted = usual_warmup(model, resumed=batch.resumed)
             if rest := len(batch) - (shown := min(wanted, int(np.ceil(_MOST_WARMUP * len(batch))))):
@@ -98,8 +99,9 @@ class LaterRuns:
 
     @cached_property
     def scored(self) -> np.ndarray:
-        """Whether each output has enough measurements."""
-        return (~np.isnan(self.measured)).sum(axis=0) >= _FEWEST_POINTS
+        """Whether each output has a stated error, and enough measurements."""
+        counts = (~np.isnan(self.measured)).sum(axis=0)
+        return (counts >= _FEWEST_POINTS) & ~np.isnan(stated_rmse(self.model))
 
     @cached_property
     def rows(self) -> Indices:

@@ -130,7 +130,7 @@ def summarise(
     findings, verdict = {}, []
     for name, scored, one in zip(later.names, later.scored, holding(later, found), strict=True):
         if not scored:
-            verdict.append(f"{name}: not judged, as the data has too few measurements of it.")
+            verdict.append(f"{name}: not judged, for want of measurements or of a stated error.")
             continue
         row = None if one.onset is None else int(later.rows[one.onset])
         findings[name] = Finding(

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from core.test_kernels import plant
 from deployment.handmade import log, models, tuned
@@ -131,3 +133,22 @@ def test_the_command_records_the_parent_and_spares_its_file(capsys):
     assert "learned from this data" in capsys.readouterr().err
     assert main([*line, "m.esn", "--overwrite"]) == 0
     assert Path("m.esn").read_bytes() == Path("new.esn").read_bytes()
+
+
+def test_an_output_that_is_not_measured_is_left_as_it_is():
+    stated = {key: {"level": 0.01, "purity": 0.01} for key in ("mse", "rmse", "nrmse", "points")}
+    model = replace(models()["mixed"], info={"unseen": stated, "warmup": 5, "horizon": 50})
+    table = pd.DataFrame(plant(400)[:, :2], columns=model.inputs)
+    before = model.predict(table)
+    done = studies.update(model, table.assign(level=1.25 * before[:, 0]))
+    np.testing.assert_allclose(done.model.predict(table), before * [1.25, 1], atol=0.02)
+    assert "purity: not judged" in repr(studies.validate(done.model, table.assign(level=1.0)))
+
+
+def test_a_model_of_the_first_release_is_validated_updated_and_exported():
+    folder = Path(__file__).parents[1] / "stored" / "v1"
+    model, table = esn_core.load(folder / "model.esn"), pd.read_csv(folder / "log.csv")
+    table[list(model.outputs)] *= 1.25
+    new = esn_core.from_bytes(esn_core.to_bytes(studies.update(model, table).model))
+    assert [studies.validate(one, table).holds for one in (model, new)] == [False, True]
+    assert len(esn_core.export(new, "unit", to="c").files) == 3

@@ -53,7 +53,7 @@ def fit_readout(residuals: Residuals, model: Model) -> tuple[Model, Array] | Non
 
 def _made_up(residuals: Residuals, model: Model) -> tuple[Array, np.ndarray] | None:
     """Inputs over the model's range, and the rows at which they lie outside the new ones."""
-    if not settles(model):  # a series has no inputs, and a batch's mean nothing out of order
+    if not settles(model).all():  # a series has no inputs, and a batch's mean nothing out of order
         return None
     later, hold = residuals.later, usual_warmup(model, resumed=True)
     inputs = made_up_inputs(model, _MADE_UP_ROWS, max(hold, 2), np.random.default_rng(0))

@@ -20,7 +20,7 @@ _TINY = 1e-9  # in standard deviations of an output
 class Residuals:
     """Errors have shape (ways, rows, outputs), are scaled, and are NaN where they are not fitted.
 
-    The first way is the primed run. The second, for a plant that settles, is a run that sees no
+    The first way is the primed run. The second, for outputs that settle, is a run that sees no
     measurement: a warm-up corrects an offset, and so would hide it from the fit.
 
     Attributes:
@@ -37,13 +37,14 @@ class Residuals:
         outputs = self.outputs(model, self.later.tables)
         if outputs is None:
             return np.where(self.known, np.inf, np.nan)
-        return (model.scaling.warp(outputs) - self._measured) / self._spread
+        errors = (model.scaling.warp(outputs) - self._measured) / self._spread
+        return np.where(self.known, errors, np.nan)
 
     def outputs(self, model: Model, tables: list[Array]) -> Array | None:
         later = self.later
         if (primed := predict(model, tables, later.runs)) is None:
             return None
-        if not settles(later.model):
+        if not settles(later.model).any():
             return primed[None, : self.end]
         if (unprimed := predict(model, tables, later.unprimed)) is None:
             return None
@@ -51,8 +52,8 @@ class Residuals:
 
     @cached_property
     def known(self) -> np.ndarray:
-        ways = 2 if settles(self.later.model) else 1
-        return np.tile(~np.isnan(self._measured), (ways, 1, 1))
+        known, settling = ~np.isnan(self._measured), settles(self.later.model)
+        return np.array([known, known & settling]) if settling.any() else known[None]
 
     @cached_property
     def folds(self) -> Indices:
@@ -68,7 +69,9 @@ class Residuals:
     def score(self, errors: Array) -> float:
         """The sum over the outputs of the log of their RMSE, so that 0.1 less is a tenth less."""
         squares = np.nansum(errors**2, axis=1) / np.maximum(self.known.sum(axis=1), 1)
-        return float(np.log(squares + (_FLOOR * self.stated) ** 2).sum() / (2 * len(errors)))
+        used = self.known.any(axis=1)
+        logs = np.log(squares + (_FLOOR * self.stated) ** 2) / 2
+        return float((logs * used / np.maximum(used.sum(axis=0), 1)).sum())
 
     def price(self, errors: Array) -> float:
         """What a knob must take off the score. Among n independent errors, chance takes 1 / 2n."""

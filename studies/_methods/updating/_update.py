@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from esn_core import Array, Model, Record, to_bytes
+from esn_core import Array, Model, to_bytes
 from processes import Batch
-from studies._evaluation._calibration import refitted
+from studies._evaluation._calibration import widened
 from studies._evaluation._holding import holding
 from studies._evaluation._later import LaterRuns, stated_rmse
 from studies._evaluation._metrics import Errors, by_name, metrics
@@ -22,7 +22,7 @@ from ._residuals import Residuals
 _LAST = 0.2  # of the measured rows, on which old and new are compared
 _CLEARLY = 0.8  # of the old RMSE. While the old model holds, a smaller gain may be chance
 _FEWEST, _MOST = 20, 10_000  # measured rows to update on; the latest rows that are used
-_FEWEST_BEFORE, _FEWEST_SINCE = 200, 100  # measured rows, for a change within the data to count
+_FEWEST_SINCE = 100  # measured rows since a change, for the earlier ones to be left out
 _SLACK = 0.1  # standard deviations, by which the envelope reaches past the new rows
 
 
@@ -73,11 +73,10 @@ def update_model(old: Model, batches: Sequence[Batch]) -> tuple[Model, UpdateSum
 
     if np.isnan(predicted).any():
         raise ValueError(DIVERGES)
-    found = later.with_intervals(_having_seen(scored, later, predicted), predicted)
-    if scored.intervals is not None:
-        records = [Record(table, np.zeros(len(table), int)) for table in later.tables]
-        model = replace(model, intervals=refitted(model, scored, records, found).intervals)
-    model = _having_seen(model, later, predicted)
+    judged = holding(later, later.with_intervals(scored, predicted))
+    if all(one.holds for one in judged):  # where it still fails, it still counts as extrapolating
+        model, scored = (_having_seen(one, later, predicted) for one in (model, scored))
+    model = widened(model, scored, later.with_intervals(scored, predicted))
     summary = UpdateSummary(
         parent=hashlib.sha256(to_bytes(old)).hexdigest(),
         kept="new" if better else "old",
@@ -86,7 +85,7 @@ def update_model(old: Model, batches: Sequence[Batch]) -> tuple[Model, UpdateSum
         old=errors[0],
         new=errors[1],
         changes=changes,
-        restored={n: h.holds for n, h in zip(later.names, holding(later, found), strict=True)},
+        restored={name: one.holds for name, one in zip(later.names, judged, strict=True)},
     )
     held_out = later.errors(later.with_intervals(model, predicted))
     info = _info(later, summary, held_out) | {"bias": later.bias(predicted)}
@@ -99,8 +98,7 @@ def _recent(later: LaterRuns) -> tuple[LaterRuns, list[str]]:
     failing = [h for h in holding(later, later.with_intervals(later.model, predicted)) if h.onset]
     if failing and all(one.cause == "changed plant" for one in failing):
         onset = min(one.onset or 0 for one in failing)
-        before, since = np.split(~np.isnan(later.measured).all(axis=1), [onset])
-        if before.sum() >= _FEWEST_BEFORE and since.sum() >= _FEWEST_SINCE:
+        if (~np.isnan(later.measured[onset:]).all(axis=1)).sum() >= _FEWEST_SINCE:
             first, notes = onset, [f"The plant changed at about row {later.rows[onset] + 1}"]
     if len(predicted) - first > _MOST:
         first, notes = len(predicted) - _MOST, [f"An update uses the latest {_MOST:,} rows"]
