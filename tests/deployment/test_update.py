@@ -145,6 +145,7 @@ def test_an_output_that_is_not_measured_is_left_as_it_is():
     assert "purity: not judged" in repr(studies.validate(done.model, table.assign(level=1.0)))
 
 
+@pytest.mark.filterwarnings("ignore:The model learned")
 def test_a_model_of_the_first_release_is_validated_updated_and_exported():
     folder = Path(__file__).parents[1] / "stored" / "v1"
     model, table = esn_core.load(folder / "model.esn"), pd.read_csv(folder / "log.csv")
