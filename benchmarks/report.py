@@ -5,6 +5,7 @@ The trials score a formula, since a report's cost does not depend on how they we
     python benchmarks/report.py
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from scipy.signal import lfilter
 import studies
 from studies._api._table import TableSource
 from studies._methods._conclusion import conclude
-from studies._methods._tuned import tuned
+from studies._methods._tuned import Tuning
 from studies._reports._dashboard import explain
 
 ROWS, TRIALS, REPEATS = 100_000, 5000, 3
@@ -52,17 +53,20 @@ def make_result(database, n_inputs, n_outputs):
         outputs=[f"y{k}" for k in range(n_outputs)],
         time="time",
     )
-    method = tuned(table.experiment().setup(0), studies.Choices(trials=TRIALS))
+    choices = studies.Choices(trials=TRIALS, family="reservoir")
     with studies.Runner(database, workers=1, progress=False) as runner:
+        method = Tuning.of(table.experiment().setup(0), choices).method(runner)
         return conclude(runner, method, runner.run(replace(method.search, score=formula)))
 
 
 def median_seconds(action, *arguments, **options):
+    """Of the CPU time of the programs that it starts, or wall time where that is not kept."""
     seconds = []
     for _ in range(REPEATS):
-        began = time.perf_counter()
+        before = os.times()
         action(*arguments, **options)
-        seconds.append(time.perf_counter() - began)
+        _, _, user, system, elapsed = np.subtract(os.times(), before)
+        seconds.append(user + system or elapsed)
     return statistics.median(seconds)
 
 
@@ -77,9 +81,9 @@ def main():
             writing = median_seconds(
                 subprocess.run, command, cwd=folder, check=True, capture_output=True
             )
-            began = time.perf_counter()
+            began = time.process_time()
             explain(result)
-            attaching = time.perf_counter() - began
+            attaching = time.process_time() - began
             result.storage.close()
             print(
                 f"{shape[0]} inputs, {shape[1]} outputs, {len(result.predictions['row']):,} rows, "

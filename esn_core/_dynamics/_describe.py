@@ -150,6 +150,9 @@ class _Describer:
 
     def _notes(self) -> Iterator[str]:
         model, steady = self.model, self.steady
+        for name, trusted in model.info.get("trusted", {}).items():
+            if not trusted:
+                yield f"The fit's verdict on {name!r} was: not trusted. `esn report` says why."
         if not steady.exists[0]:
             yield f"{steady.lack(0)} Choose another operating point."
             return

@@ -22,11 +22,11 @@ from studies._search._private import (
 from studies._search.storage._storage import SOURCE_ATTR, Storage, StoredStudy
 
 from . import _facts
-from ._grid import WIDTHS
 from ._prediction_plot import Columns, Runs
 from ._size_plot import size_plot
 
 HOST, PORT = "127.0.0.1", 8080
+_CARD_WIDTH = 420  # pixels; a card shows a figure up to 450 high
 _OUR_NOTE = "esn:note:"  # our part of the note, to tell it from what a user has added
 _SYSTEM, _USER = (
     sa.table(f"study_{kind}_attributes", *map(sa.column, ("study_id", "key", "value_json")))
@@ -72,7 +72,7 @@ def _explain(result: StoredResult, study: StoredStudy) -> None:
             return
     runs = Runs(Columns.of(summary), result.predictions)
     plots = {"prediction": runs.brief("Unseen free run"), "size": size_plot(summary)}
-    figures = {f"{DASHBOARD_FIGURE}{k}:": v.to_json(WIDTHS[0]) for k, v in plots.items() if v}
+    figures = {f"{DASHBOARD_FIGURE}{k}:": v.to_json(_CARD_WIDTH) for k, v in plots.items() if v}
     facts: dict[str, Any] = {SOURCE_ATTR: summary.source} if summary.source else {}
     if summary.trusted:
         answers = (f"{name}: {'yes' if yes else 'no'}" for name, yes in summary.trusted.items())

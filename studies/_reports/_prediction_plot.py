@@ -98,7 +98,7 @@ class Runs:
     def brief(self, title: str) -> Plot:
         """The first two outputs alone."""
         panels = [_Panel("brief output", k) for k in range(min(len(self._columns.outputs), 2))]
-        return self._plot(title, panels, [240 // len(panels)] * len(panels), points=400)
+        return self._plot(title, panels, [240] if len(panels) == 1 else [90, 90], points=400)
 
     def _plot(
         self, title: str, panels: list[_Panel], heights: list[int], across: int = 1, *, points: int

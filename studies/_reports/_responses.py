@@ -57,6 +57,8 @@ def responses(
     else:
         before, after = np.split(recipe, [max(len(recipe) // 3, 1)])
     margin = _MARGIN * (scaling.high - scaling.low)
+    if recipe is None:  # an integrator drifts while it waits, and acts alike at any level
+        margin[n:][model.integrates] = np.inf
     low, high = (scaling.low - margin)[n:], (scaling.high + margin)[n:]
     with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
         state = model.simulate(before).state

@@ -6,6 +6,8 @@ from studies._results._summary import Summary
 
 from ._plot import INK, Plot, colour
 
+_TICKS = [digit * 10**power for power in range(7) for digit in (1, 3)]
+
 
 def size_plot(summary: Summary) -> Plot | None:
     """Each candidate for the average, and the model, scored on the same held-out rows."""
@@ -20,5 +22,6 @@ def size_plot(summary: Summary) -> Plot | None:
         star = {"symbol": "star", "size": 14}
         plot.dots(0, "the model", [summary.weights], [summary.selection_score], INK, **star)
     plot.log("x", 0, [size.weights for size in summary.sizes])
-    plot.axis("x", 0)["exponentformat"] = "none"
+    if plot.axis("x", 0).get("type") == "log":
+        plot.axis("x", 0).update(tickvals=_TICKS, tickformat="~s")
     return plot

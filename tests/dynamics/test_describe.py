@@ -94,6 +94,11 @@ def test_what_the_log_cannot_support_is_marked(model, at, words):
     json.dumps(model.describe(at).to_dict(), allow_nan=False)
 
 
+def test_an_output_that_the_fit_did_not_trust_is_named():
+    assert "'y' was: not trusted" in str(average(lag(1, 5), trusted={"y": False}).describe())
+    assert "trusted" not in str(average(lag(1, 5), trusted={"y": True}).describe())
+
+
 def test_a_response_without_a_lasting_change_has_no_times():
     assert response(average(filtered([1, -1], [1, -0.8]))).time_constant is None
     full = average(lag(1, 5, bound=0.5)).describe(1)

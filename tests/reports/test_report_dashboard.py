@@ -108,6 +108,12 @@ def test_a_new_result_replaces_ours_and_keeps_what_the_user_wrote(series):
     assert len(json.loads(figure)["data"][-1]["y"]) == 10
 
 
+def test_the_figures_fit_the_dashboards_cards(batches):
+    attrs = batches.storage.optuna_storage.get_study_system_attrs(batches.study._study_id)
+    figures = map(json.loads, get_plotly_graph_objects(attrs).values())
+    assert [figure["layout"]["height"] <= 450 for figure in figures] == [True, True]
+
+
 def test_a_run_loads_neither_plotly_nor_the_dashboard():
     code = (
         "import sys; from studies._cli import main;"

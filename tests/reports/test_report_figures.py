@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from core.test_kernels import SETTINGS, plant, train
-from dynamics.known import average, lag, oscillator
+from dynamics.known import average, filtered, lag, oscillator
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 
 import esn_core
@@ -136,6 +136,12 @@ def test_a_response_is_unsupported_once_it_leaves_the_training_range():
     model = first_order_model(np.resize([1.0, -1, -1, 1, 1, -1], 600))  # too quick to settle
     [(up, _)] = responses(model)
     assert 0 < up.supported[0] < 10
+
+
+def test_an_integrators_drift_does_not_count_against_its_steps():
+    level = average(filtered([0.1], [1, -1], integrates=[1]), operating_point=[0.5])
+    [(up, _)] = responses(level, rows=50)
+    assert up.supported.tolist() == [50]
 
 
 def test_inputs_that_teach_nothing_have_no_supported_response(batches):
