@@ -26,7 +26,8 @@ class TrainedSettings:
             the independent errors.
         steepness: The size of the first weights into the units; large for friction or a switch.
         detrending: The share of each error that the fit forgives in later rows, as a drift. With
-            0 it fits the free run, and with 1 the change from row to row.
+            0 it fits the free run, and with 1 the change from row to row. For an integrator, it
+            is the least share.
         subspace: Whether the linear start is the subspace method's, or a set of lags.
         accumulate: Whether it also reads each input's sum since the start of the batch.
         inputs: The inputs that it reads, each as (column, dead time in rows).

@@ -17,6 +17,7 @@ from ._settings import TrainedSettings
 from ._writing import general_form
 
 _LINEAR_STEPS, _STARTING_STEPS = 10, 4  # that the linear model, and new records' starts, need
+_SHARES = 8  # of detrending, that are tried for an integrator
 _WHITE_RANGE = 1e-6  # of variances: a direction that hardly varies is not blown up
 
 
@@ -62,16 +63,19 @@ class Trained:
         net = _whitened(net, rows)
         linear = net.M if settings.units else None
         if settings.units:
-            net, converged = descend(_grown(net, rows, settings), linear, rows, settings, steps)
+            net, first = _grown(net, rows, settings), steps // 3 if rows.integrates.any() else 0
+            if first:  # the linear model's errors say little of the noise
+                net, _ = descend(net, linear, _detrended(net, rows), settings, first)
+            net, converged = descend(net, linear, _detrended(net, rows), settings, steps - first)
         return cls(settings, net, linear, sums, tuple(map(len, data.tables)), converged)
 
     @np.errstate(all="ignore")
     def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
         """Train on from here, on the same data or on other."""
         rows = training_rows(data, self.settings, self.sums, without)
-        net, converged = descend(
-            self._started(data, rows), self.linear, rows, self.settings, steps, warm=True
-        )
+        net = self._started(data, rows)
+        rows = _detrended(net, rows)
+        net, converged = descend(net, self.linear, rows, self.settings, steps, warm=True)
         return Trained(
             self.settings, net, self.linear, self.sums, tuple(map(len, data.tables)), converged
         )
@@ -121,6 +125,19 @@ class Trained:
             warm=True,
             only_starts=True,
         )[0]
+
+
+def _detrended(net: Network, rows: Rows) -> Rows:
+    """Raise an integrator's detrending to where its errors are least, and so about independent.
+
+    With less, a network spends its weights on making this log's drifts cancel.
+    """
+    if not (rows.integrates.any() and len(net.P)):
+        return rows
+    shares = np.geomspace(1, rows.detrending.clip(1e-3), _SHARES)
+    best = np.argmin([net.squares(rows._replace(detrending=one.copy())) for one in shares], axis=0)
+    raised = shares[best, np.arange(len(best))]
+    return rows._replace(detrending=np.where(rows.integrates, raised, rows.detrending))
 
 
 def _whitened(net: Network, rows: Rows) -> Network:

@@ -1,6 +1,6 @@
 """What may join the final model, and how it does on rows that it was not fitted on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -28,6 +28,10 @@ class Candidate(Protocol):
 
     def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "Candidate"]:
         """Fit it once without each fold that is scored."""
+
+    @property
+    def twins(self) -> Sequence["Candidate"]:
+        """After `fit_folds`, other outcomes of the same settings that are worth averaging with."""
 
     def fit(self, data: TrainingSet) -> tuple[Member, "Candidate"]:
         """Fit it on all of `data`."""

@@ -21,6 +21,7 @@ from ._settling import HeldInputs
 # the plant itself may oscillate, run away or have several steady states.
 _FAR_BETTER = 0.15
 _NOTICEABLE = 0.05
+_TWINNED = 0.2  # of an average: a smaller share is diluted enough by the other members
 
 
 def final_model(
@@ -31,18 +32,18 @@ def final_model(
     held_inputs = HeldInputs.of(setup.arx, setup.seen) if task.kind is Kind.PLANT else None
     chooser = _Chooser(runner, Refitting(setup.seen, folds, held_inputs), pool, max_weights)
     shares, notes = chooser.stable_shares()
-    used = np.flatnonzero(shares.any(axis=1)).tolist()
-    finalists = [one for index in used if (one := chooser.finalists[index])]
+    score = float(mixed_errors(folds, pool, shares).mean())
+    finalists, shares = chooser.with_twins(shares)
 
     def model_of(finalists: Sequence[Finalist], data: TrainingSet) -> Model:
-        return setup.model([one.member for one in finalists], shares[used], data.scaling)
+        return setup.model([one.member for one in finalists], shares, data.scaling)
 
     calibrations = [one.calibration for one in finalists]
     scored = saved = with_intervals(
         model_of(finalists, setup.seen),
         calibration_folds(folds),
         calibrations,
-        shares[used],
+        shares,
         task.records(),
     )
     if not task.test:
@@ -54,7 +55,6 @@ def final_model(
                 "A refit on all rows did worse on the earlier ones, so the saved model is the one "
                 "that was scored, and omits the unseen rows."
             )
-    score = float(mixed_errors(folds, pool, shares).mean())
     details = account(scored, [one.candidate for one in finalists], pool, score)
     return Fitted(scored, saved, details, notes + model_notes(saved, task.kind))
 
@@ -99,6 +99,21 @@ class _Chooser:
                 f"passed over. That raised the selection RMSE by {10 ** (cost / 2) - 1:.0%}."
             ]
         return stable, []
+
+    def with_twins(self, shares: Array) -> tuple[list[Finalist], Array]:
+        """The members and their shares. A candidate with a large one splits it with its twins."""
+        chosen = {k: one for k, one in self.finalists.items() if one and shares[k].any()}
+        large = [k for k in chosen if shares[k].max() >= _TWINNED and self._max_weights is None]
+        pairs = [(k, twin) for k in large for twin in self._pool[k].candidate.twins]
+        twins = self._runner.map(
+            Refitting.twin, self._refitting, [(chosen[k], t) for k, t in pairs]
+        )
+        members = [
+            *chosen.items(),
+            *((k, one) for (k, _), one in zip(pairs, twins, strict=True) if one),
+        ]
+        owners = np.array([k for k, _ in members])
+        return [one for _, one in members], shares[owners] / np.bincount(owners)[owners, None]
 
     def _shares(self, *, must_settle: bool) -> Array | None:
         pool, finalists = self._pool, self.finalists

@@ -55,6 +55,12 @@ class Refitting:
         calibration = predictions_of(calibration_folds(self.folds), members)
         return None if calibration is None else replace(best, calibration=calibration)
 
+    def twin(self, pair: tuple[Finalist, Candidate]) -> Finalist | None:
+        """Fit a finalist's twin. None unless it passes the checks that the finalist did."""
+        finalist, candidate = pair
+        found = self.again(old := replace(finalist, candidate=candidate))
+        return None if found is old else found
+
     def again(self, old: Finalist) -> Finalist:
         """Return the refit, or `old` if that is worse on rows that both know, or less stable."""
         try:

@@ -28,6 +28,10 @@ class ReadoutCandidate:
     def described(self) -> Mapping[str, Any]:
         return vars(self.settings)
 
+    @property
+    def twins(self) -> tuple[()]:
+        return ()
+
     def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "ReadoutCandidate"]:
         training = Training(self.settings, folds.data, self.reservoir)
         return {fold: training.member(without=fold) for fold in folds.runs}, self

@@ -34,6 +34,7 @@ _INTEGRATOR_STARTS = [
     (2, 4, 3.0, 5.0, 0.3, 1),
     (3, 6, 1.0, 1.5, 0.03, 0),
 ]
+_INTEGRATOR_UNITS = 6  # at most: it sums up every error that spare units make beyond the log
 _LEAST_DETRENDING = 1e-5  # next to none
 _SHORT_DELAY = 5  # rows, which states can model, with whatever acts sooner
 
@@ -44,7 +45,7 @@ def trained_space(folds: Folds, survey: Survey, base: TrainedSettings) -> Space:
     least = LEVEL_DETRENDING if must_integrate else _LEAST_DETRENDING
     ranges: dict[str, Range] = {
         "states": IntDistribution(1, min(8 + 2 * n_out, 24), log=True),
-        "units": IntDistribution(2, 20, log=True),
+        "units": IntDistribution(2, _INTEGRATOR_UNITS if must_integrate else 20, log=True),
         "decay": FloatDistribution(0.03, 30.0, log=True),
         "steepness": FloatDistribution(0.5, 12.0, log=True),
         "detrending": FloatDistribution(least, 1.0, log=True),

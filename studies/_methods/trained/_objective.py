@@ -16,6 +16,8 @@ from studies._search._declaration import Score
 # unlike one in seconds, gives the same network on every machine.
 TRIAL_WORK, _REFIT_WORK = 2.5e9, 1e10
 TRIAL_STEPS, _REFIT_STEPS, _FEWEST_STEPS = 40, 25, 3
+_REFIT_SHARE = 0.2  # of a long training, which its refit may take if that is more
+_DRAWS = 3  # of a candidate's networks, that may be members
 _MOST_ROWS = 300_000  # more would teach a few hundred weights nothing new
 LEVEL_DETRENDING = 0.01  # at least: the free run of an integrator's level is too hard to fit
 MOST_WEIGHTS = 1500  # a step solves for them all at once
@@ -27,7 +29,7 @@ class TrainedCandidate:
 
     Attributes:
         work, most_steps: What the next fit on the folds may take, together and each.
-        by_fold: The networks so far, each without one fold.
+        by_fold: The networks so far, each without one fold, and the best on all rows first.
         latest: The best of them, or the later fit, from which a fit on all rows starts.
     """
 
@@ -49,6 +51,11 @@ class TrainedCandidate:
     def converged(self) -> bool:
         return all(one.converged for one in self.by_fold.values())
 
+    @property
+    def twins(self) -> list["TrainedCandidate"]:
+        """Each fold's network fell into a minimum of its own, and errs in its own way."""
+        return [replace(self, latest=one) for one in list(self.by_fold.values())[1:_DRAWS]]
+
     def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "TrainedCandidate"]:
         data, by_fold, members = folds.data, dict(self.by_fold), dict[int, Member]()
         steps, noises = self._steps(data, self.work / len(folds.runs), self.most_steps), None
@@ -59,14 +66,16 @@ class TrainedCandidate:
             elif not by_fold[fold].converged:
                 by_fold[fold] = by_fold[fold].further(data, steps, without=fold)
             members[fold], noises = by_fold[fold].member(data, without=fold, noises=noises)
-        latest = min(by_fold.values(), key=lambda one: one.error(data))
-        return members, replace(self, by_fold=by_fold, latest=latest)
+        ranked = dict(sorted(by_fold.items(), key=lambda pair: pair[1].error(data)))
+        return members, replace(self, by_fold=ranked, latest=next(iter(ranked.values())))
 
     def fit(self, data: TrainingSet) -> tuple[Member, "TrainedCandidate"]:
         if data.n_rows > _MOST_ROWS:
             data = data.last(_MOST_ROWS)
         assert self.latest is not None, "fit_folds comes first"
-        latest = self.latest.further(data, self._steps(data, _REFIT_WORK, _REFIT_STEPS))
+        work = max(_REFIT_WORK, _REFIT_SHARE * self.work)
+        steps = max(_REFIT_STEPS, round(_REFIT_SHARE * self.most_steps))
+        latest = self.latest.further(data, self._steps(data, work, steps))
         return latest.member(data)[0], replace(self, by_fold={}, latest=latest)
 
     def _steps(self, data: TrainingSet, work: float, most: int) -> int:

@@ -11,6 +11,7 @@ from ._objective import MOST_WEIGHTS, TrainedCandidate
 
 _ORDERS = ((1, 2, 4), (6, 10), (16, 28))  # each group is tried if the one before still gained
 _LAGS_UP_TO = 2  # a start from lags is tried too, up to this order
+_CELLS_PER_WEIGHT = 10  # at least, for any but the first orders
 _GAIN = 0.03  # in log10 of the MSE
 _WORK, _STEPS, _DECAY, _DETRENDING = 2e10, 15, 1.0, 0.03
 
@@ -22,13 +23,14 @@ def state_space_models(runner: Runner, folds: Folds, base: TrainedSettings) -> l
     if folds.data.begins_at_rest:
         kinds.append(replace(kinds[0], accumulate=True))
     for orders in _ORDERS:
+        most = min(folds.cells / _CELLS_PER_WEIGHT, MOST_WEIGHTS) if found else MOST_WEIGHTS
         shapes = [
             replace(kind, states=order, subspace=subspace)
             for order in reversed(orders)
             for subspace in ((False, True) if 1 < order <= _LAGS_UP_TO else (order > 1,))
             for kind in kinds
         ]
-        tried = [TrainedCandidate(s, _WORK, _STEPS) for s in shapes if s.n_weights <= MOST_WEIGHTS]
+        tried = [TrainedCandidate(s, _WORK, _STEPS) for s in shapes if s.n_weights <= most]
         found += filter(None, runner.map(held_out, folds, tried))
         found.sort(key=lambda one: one.score)
         lower = [one.score for one in found if _settings(one).states < orders[-1]]
