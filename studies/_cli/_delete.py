@@ -1,7 +1,8 @@
 """Delete studies or comparisons for good.
 
 A study goes with its trials, its results and its models, and so with the unseen rows' measurements.
-Model files are left alone, and so are the studies of a comparison.
+A fit's other study goes too, unless another fit shares it. Model files are left alone, and so are
+the studies of a comparison.
 """
 
 from argparse import ArgumentParser, Namespace

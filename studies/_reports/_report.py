@@ -48,7 +48,11 @@ def _of_stored(name: str, storage: Storage) -> tuple[str, list[Section]]:
     """The page's title and its sections."""
     if comparison := Comparison.find(storage, name):
         return name, comparison_sections(comparison, storage)
-    if result := StoredResult.find(storage, name):
+    study = storage.find(name)
+    owners = storage.owners().get(study.name, []) if study else []
+    if len(owners) > 1:
+        raise ValueError(f"{name} is part of several fits; give one of them:{_listed(owners)}")
+    if result := StoredResult.find(storage, owners[0] if owners else name):
         return _facts.title(result.summary), result_sections(result)
     return name, unconcluded_sections(storage.outcome(name))
 
@@ -65,10 +69,16 @@ def _full_name(start: str, storage: Storage) -> str:
             f"{start!r} is no model file, and begins the name of no study or comparison in "
             f"{storage.label}; `esn list` shows them, and --storage picks another database."
         )
+    if len(matches) > 1:  # a fit counts once, though its companion's name begins alike
+        owners = storage.owners()
+        matches = [name for name in matches if set(owners.get(name, ())).isdisjoint(matches)]
     if len(matches) > 1:
-        listed = "".join(f"\n  {name}" for name in matches[:_MOST_LISTED])
-        more = "\n  ..." * (len(matches) > _MOST_LISTED)
         raise ValueError(
-            f"{len(matches)} names begin with {start!r}; give one of them:{listed}{more}"
+            f"{len(matches)} names begin with {start!r}; give one of them:{_listed(matches)}"
         )
     return matches[0]
+
+
+def _listed(names: list[str]) -> str:
+    shown = names if len(names) <= _MOST_LISTED else [*names[:_MOST_LISTED], "..."]
+    return "".join(f"\n  {name}" for name in shown)

@@ -12,7 +12,7 @@ import numpy as np
 
 import esn_core
 from studies._search._outcome import Outcome
-from studies._search.storage._storage import Storage
+from studies._search.storage._storage import COMPANIONS_KEY, Storage
 
 from ._json import from_json, to_json
 from ._summary import FIRST_FINISH, RESULT_VERSION, Summary
@@ -83,6 +83,8 @@ class StoredResult:
         np.savez(buffer, **arrays)
         blobs = {f"result/{tag}": buffer.getvalue()}
         blobs |= dict.fromkeys(("result", f"latest/{summary.trials}"), tag.encode())
+        if companions := [name for name in (summary.studies or {}).values() if name != study]:
+            blobs[COMPANIONS_KEY] = json.dumps(companions).encode()
         if model is not None:
             blobs[f"model/{tag}"] = esn_core.to_bytes(model)
         storage.put_all(study, blobs)

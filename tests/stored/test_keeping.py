@@ -131,6 +131,25 @@ def test_delete_leaves_no_measurement_and_spares_the_rest(esn, fitted):
     assert not unseen_rows_are_in_the_database()
 
 
+def test_a_companion_study_is_listed_reported_and_deleted_with_its_fits(esn):
+    esn("simulate conic-tank --samples 200 --seed 7 --out log.csv")
+    both = f"{FIT} --family reservoir,trained --set states=2 --json"
+    first, companion = esn(both)["studies"].values()
+    assert f"+ {companion}" in esn("list")
+    for subject in (companion, "log-"):
+        esn(f"report {subject}")
+        assert "<h2>Predictions" in Path("report.html").read_text("utf-8")
+
+    second, shared = esn(f"{both} --set n_units=9")["studies"].values()
+    assert shared == companion
+    listed = {study["name"]: study["part_of"] for study in esn("list --json")["studies"]}
+    assert listed == {first: [], second: [], companion: [first, second]}
+    assert f"give one of them:\n  {first}\n  {second}" in esn(f"report {companion}", status=2)
+    assert esn(f"delete {first} --json") == {"deleted": [first]}
+    assert esn(f"delete {second} --json") == {"deleted": [second, companion]}
+    assert optuna.get_all_study_names(URL) == []
+
+
 def test_delete_creates_no_database(esn):
     assert "There is no study" in esn("delete nothing", status=2)
     assert not list(Path().iterdir())

@@ -31,6 +31,7 @@ RECORD_ATTR = "esn:definition"
 PROGRESS_ATTR = "esn:progress"
 SOURCE_ATTR = "data"  # the files that a study with a result was fitted on
 COMPARISON_KEY = "comparison"  # the one blob that belongs to no study
+COMPANIONS_KEY = "companions"  # a JSON list of the other studies that a result was made from
 _OPEN_ATTEMPTS = 5
 
 
@@ -167,6 +168,22 @@ class Storage:
         rows = self._select(tables.study_attrs, _attrs_query(SOURCE_ATTR))
         return {name: json.loads(text) for _, name, _, text in rows}
 
+    def owners(self) -> dict[str, list[str]]:
+        """By companion study, the studies that hold the results made from it, oldest first.
+
+        Fits that differ only in what bears on their first study share a companion.
+        """
+        blobs = tables.blobs.c
+        query = sa.select(blobs["name"], blobs["value"]).filter_by(key=COMPANIONS_KEY)
+        companions = dict(map(tuple, self._select(tables.blobs, query)))
+        present = {given: name for name, given in self._given_names().items()}
+        owners: dict[str, list[str]] = {}
+        for given, name in present.items():
+            for companion in json.loads(companions.get(given, b"[]")):
+                if companion in present:
+                    owners.setdefault(present[companion], []).append(name)
+        return owners
+
     def find(self, name: str) -> StoredStudy | None:
         """Return the study that has this name or was given it, if a `Runner` made one."""
         if stored := self._named(name):
@@ -250,12 +267,17 @@ class Storage:
     def delete(self, *names: str) -> list[str]:
         """Remove studies or comparisons for good, with all that is kept for them.
 
+        A study's companions go with it, unless the result of a remaining study was made from them.
+
         Returns:
             Their present names. If one is unknown, nothing is removed.
         """
         kept = {name for (name,) in self._select(tables.blobs, sa.select(tables.blobs.c["name"]))}
         found = {n: self.find(n) if n in kept else self._require(n) for n in names}
         stored = {study.id: study.name for study in found.values() if study}
+        for companion, owners in self.owners().items():
+            if set(owners) <= set(stored.values()):
+                stored[self._require(companion).id] = companion
         others = [name for name, study in found.items() if not study]
         _ = self.optuna_storage  # opened now, because it cannot be from within a transaction
         with self.database.write() as connection, self.optuna_within(connection) as database:
