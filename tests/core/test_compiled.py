@@ -4,11 +4,14 @@ import importlib
 import re
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numba
+import numpy as np
 import pytest
 
 from esn_core import _compiled
+from processes._simulators._penicillin import _kernel as penicillin
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = "from esn_core import compiled\n@compiled\ndef double(x):\n    return 2 * x\n"
@@ -53,7 +56,27 @@ def test_a_change_in_code_that_is_taken_in_compiles_again(call, monkeypatch):
     assert not call()
 
 
-def test_no_kernel_uses_numbas_own_cache():
+def test_the_simulators_kernel_survives_a_damaged_or_read_only_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def rises(a, b, c, d, e):
+        return a[0, 0] < e[0, 0]
+
+    def was_cached():
+        kernel = penicillin.compiled(rises)
+        assert kernel(*np.arange(5.0).reshape(5, 1, 1))
+        return bool(kernel.stats.cache_hits)
+
+    assert [was_cached(), was_cached()] == [False, True]
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.TemporaryFile", Mock(side_effect=PermissionError("read-only")))
+        assert not was_cached()
+    (file,) = tmp_path.rglob("*.nbc")
+    file.write_bytes(file.read_bytes()[:100])
+    assert not was_cached()
+
+
+def test_no_other_kernel_uses_numbas_own_cache():
     for package in ("esn_core", "processes", "studies"):
-        for path in (ROOT / package).rglob("*.py"):
+        for path in set((ROOT / package).rglob("*.py")) - {Path(penicillin.__file__).resolve()}:
             assert not re.search(r"\bcache=True", path.read_text("utf-8")), path

@@ -75,7 +75,8 @@ def ferment(feeds: Array, draws: Array, shocks: Array) -> tuple[Array, Array]:
     states = np.zeros((len(feeds) + 1, kernel.N_STATES))
     _inoculate(states[0], drawn)
     flows = np.zeros((len(feeds), 4))
-    if not kernel.run(states, flows, feeds, drift + base, np.zeros((5, kernel.N_STATES))):
+    feeds, conditions = np.ascontiguousarray(feeds), np.ascontiguousarray(drift + base)
+    if not kernel.run(states, flows, feeds, conditions, np.zeros((5, kernel.N_STATES))):
         raise ValueError("A batch left the range in which the model holds; use another seed.")
     return states, flows
 

@@ -6,10 +6,24 @@ this one file, since numba's cache does not notice a change in another.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
-from esn_core._compiled import compiled, inner
+import numba
 
 from .._process import Array
+
+inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def compiled(function: Callable[..., bool]) -> Any:
+    """Compile a function of five tables at once, so that a cache that fails does so here."""
+    signature = (numba.float64[:, ::1],) * 5
+    try:
+        return numba.njit(signature, nogil=True, error_model="numpy", cache=True)(function)
+    except Exception:  # no folder can be written, the disk is full, or a cached file is damaged
+        return numba.njit(signature, nogil=True, error_model="numpy")(function)
+
 
 # Growing, non-growing, degenerated and autolysed biomass, substrate, penicillin and dissolved CO2
 # (g/L); the integral of biomass; volume (L); oxygen, precursor and nitrogen (mg/L); CO2 in the
