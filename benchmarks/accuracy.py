@@ -1,6 +1,6 @@
 """Free-run accuracy of `studies.tune`, and whether its stated error holds on the next log.
 
-    python benchmarks/accuracy.py [NAME ...] [--seeds 3] [--record FILE]
+    python benchmarks/accuracy.py [NAME ...] [--seeds 3] [--record FILE] [--against FILE]
 
 Each model is tuned on the training file alone. It then sees the test inputs and the warm-up's
 outputs (for a series, all earlier rows), and runs free.
@@ -87,11 +87,21 @@ def print_tables(runs: pd.DataFrame) -> None:
     print(f"Trusted outputs that did not hold: {outputs.index[broken].tolist()}")
 
 
+def print_ratios(runs: pd.DataFrame, other: pd.DataFrame) -> None:
+    """Each set's error and time over those of another record, such as an earlier release's."""
+    keys, columns = ["data", "output", "seed"], ["rmse", "seconds"]
+    ours, theirs = (one[one.test == "test"].set_index(keys)[columns] for one in (runs, other))
+    logs = np.log(ours / theirs).dropna().groupby(keys[:2]).median().groupby("data").mean()
+    print("\nRatios to the other record:", np.exp(logs).round(2), sep="\n")
+    print("Geometric means:", np.exp(logs.mean()).round(2).to_dict())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--record", type=Path, help="keeps each fit's errors, to resume from")
+    parser.add_argument("--against", type=Path, help="another record, to compare with")
     parser.add_argument("--trials", type=int)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--family")
@@ -107,7 +117,9 @@ def main() -> None:
                 rows += measure(name, entries[name](seed), seed, options)
                 if given.record:
                     given.record.write_text(json.dumps(rows))
-    print_tables(pd.DataFrame(rows).query("data in @names"))
+    print_tables(runs := pd.DataFrame(rows).query("data in @names"))
+    if given.against:
+        print_ratios(runs, pd.DataFrame(json.loads(given.against.read_text())))
 
 
 if __name__ == "__main__":

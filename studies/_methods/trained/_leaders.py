@@ -11,6 +11,7 @@ from ._objective import TrainedCandidate, TrainedObjective
 
 # Per round: how many lead, the work that each gets with the default budget, and the most steps.
 _ROUNDS = ((8, 1.2e10, 60), (4, 4e10, 200), (2, 9e10, 500))
+_FEWEST_STEPS = 15  # that a round allows, however small the budget
 _GAINING = 0.01  # in log10 of the MSE: a network that gained less in a round is trained no further
 
 
@@ -26,7 +27,7 @@ def leading_networks(
     ]
     latest: dict[object, HeldOut] = {}
     for count, work, steps in _ROUNDS:
-        more = {"work": work * effort, "most_steps": round(steps * max(effort, 1))}
+        more = {"work": work * effort, "most_steps": max(round(steps * effort), _FEWEST_STEPS)}
         racing = [replace(candidate, **more) for candidate in racing[:count]]  # type: ignore[arg-type]
         found = [one for one in runner.map(held_out, folds, racing) if one]
         racing = []

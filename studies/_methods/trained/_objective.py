@@ -74,7 +74,7 @@ class TrainedCandidate:
             data = data.last(_MOST_ROWS)
         assert self.latest is not None, "fit_folds comes first"
         work = max(_REFIT_WORK, _REFIT_SHARE * self.work)
-        steps = max(_REFIT_STEPS, round(_REFIT_SHARE * self.most_steps))
+        steps = max(min(_REFIT_STEPS, self.most_steps), round(_REFIT_SHARE * self.most_steps))
         latest = self.latest.further(data, self._steps(data, work, steps))
         return latest.member(data)[0], replace(self, by_fold={}, latest=latest)
 
