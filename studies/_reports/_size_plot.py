@@ -13,7 +13,8 @@ def size_plot(summary: Summary) -> Plot | None:
     """Each candidate for the average, and the model, scored on the same held-out rows."""
     if not summary.sizes:
         return None
-    plot = Plot("Error against size", [f"{SCORE_NAME}, on the selection rows"], "weights")
+    heading = f"{SCORE_NAME}, on the selection rows"
+    plot = Plot("Error against size", [heading], "weights", heights=[250])
     for index, family in enumerate(FAMILIES):
         if found := [size for size in summary.sizes if size.family == family]:
             weights, scores = [one.weights for one in found], [one.score for one in found]
