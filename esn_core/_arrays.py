@@ -36,7 +36,7 @@ def as_rows(data: Any, what: str, names: Sequence[str] | None = None) -> Array:
 
 def with_indicators(frame: Any, modes: Mapping[str, Sequence[str]]) -> Any:
     """Add a column "NAME=WORD" of 0 and 1 for each mode of each text input in a DataFrame."""
-    found, added = names_of(frame) or (), {}
+    found, added = names_of(frame) or (), dict[str, np.ndarray]()
     for name, words in modes.items():
         if f"{name}={words[-1]}" in found:
             continue

@@ -120,7 +120,8 @@ def _times(model: Model, reading: processes.Reading, place: _Place) -> list[Arra
     first = place.counted - _overlap(table, place)
     place.counted, place.length = first + len(table), len(table)
     place.tail = table[-_TAIL:].tolist()
-    return [(first + batch.rows) * float(model.info.get("sample_time") or 1) for batch in batches]
+    step = float(model.info.get("sample_time") or 1)
+    return [(first + batch.rows).astype(np.float64) * step for batch in batches]
 
 
 def _overlap(table: Array, place: _Place) -> int:
