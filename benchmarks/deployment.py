@@ -98,7 +98,9 @@ def elsewhere(model: esn_core.Model, to: str, folder: Path) -> dict:
             np.rec.fromarrays([times, *inputs.T], names=["time", *names[0]]),
             time.process_time(),
         )
-        result = fmpy.simulate_fmu(str(path), stop_time=times[-1], input=signals)
+        result = fmpy.simulate_fmu(
+            str(path), stop_time=times[-1], output_interval=times[1], input=signals
+        )
         outputs = np.column_stack([result[name][1:] for name in names[1]])
     seconds, expected = time.process_time() - began, model.predict(inputs)[: len(outputs)]
     error = (np.abs(outputs - expected) / expected.std(axis=0)).max()

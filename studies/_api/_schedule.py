@@ -113,7 +113,8 @@ def _times(model: Model, reading: processes.Reading, place: _Place) -> list[Arra
         )
     if len(times) == len(batches):
         epoch, second = np.datetime64(0, "s"), np.timedelta64(1, "s")
-        return [np.array((t - epoch) / second if t.dtype.kind == "M" else t, float) for t in times]
+        numbers = [(t - epoch) / second if t.dtype.kind == "M" else t for t in times]
+        return [one.astype(np.float64) for one in numbers]
     table = np.full((len(reading.index), model.n_inputs + model.n_outputs), np.nan)
     for batch in batches:
         table[batch.rows] = np.hstack([batch.inputs, batch.outputs])
