@@ -12,9 +12,22 @@ import studies
 from studies._cli import main
 
 
-@pytest.fixture(autouse=True, params=["v1"])
-def _sample(request):
+@pytest.fixture(autouse=True, params=["v1", "v2"])
+def sample(request):
     shutil.copytree(Path(__file__).parent / request.param, ".", dirs_exist_ok=True)
+    return request.param
+
+
+@pytest.mark.parametrize("sample", ["v2"], indirect=True)
+def test_each_family_and_its_study_is_read(sample):
+    model = esn_core.load("model.esn")
+    assert [member.family for member in model.members] == ["reservoir", "trained", "linear"]
+    with studies.Storage("studies.db") as storage:
+        first, second = (
+            studies.Result.find(storage, model.info["study"]).summary["studies"].values()
+        )
+        assert len(storage.outcome(second).trials) == 2
+        assert storage.delete(first) == [first, second]
 
 
 def test_a_model_file_predicts_what_it_did():

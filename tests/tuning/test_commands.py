@@ -1,6 +1,9 @@
+import io
 import json
+import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -23,20 +26,44 @@ def esn(capsys):
     return run
 
 
+@pytest.fixture(scope="module")
+def first_fit(tmp_path_factory):
+    """A folder with two logs and a fit of the first, and what that fit printed."""
+    folder = tmp_path_factory.mktemp("tank")
+    with chdir(folder), redirect_stdout(io.StringIO()):
+        for options in ("--samples 600 --out log.csv", "--samples 300 --seed 1 --out new.csv"):
+            assert main(f"simulate conic-tank {options}".split()) == 0
+        with redirect_stdout(io.StringIO()) as printed:
+            assert main(f"{FIT} --out m.esn --json".split()) == 0
+    return folder, printed.getvalue()
+
+
 @pytest.fixture
-def tank(esn):
-    esn("simulate conic-tank --samples 600 --out log.csv")
-    esn("simulate conic-tank --samples 300 --seed 1 --out new.csv")
-    return json.loads(esn(f"{FIT} --out m.esn --json").out)
+def tank(first_fit):
+    folder, printed = first_fit
+    shutil.copytree(folder, ".", dirs_exist_ok=True)
+    return json.loads(printed)
 
 
 def test_fit_prints_the_promised_json_and_is_listed(esn, tank):
     assert {"study", "trials", "best_params", "seconds", "unseen"} <= set(tank)
     assert tank["unseen"]["mse"]["level"] < tank["baselines"]["linear"]["mse"]["level"]
-    assert f"{tank['study']}  12/12" in esn("list").out
+    listed = " ".join(esn("list").out.split())
+    assert f"{tank['study']} 12/12 done" in listed
+    assert f"+ {tank['studies']['trained']} 2/2 done" in listed
     again = esn(FIT)
     assert "horizon of 120 rows" in again.out
     assert "inflow  input" in again.err
+
+
+def test_the_readmes_log_is_not_taken_for_a_faulty_one(esn):
+    esn("simulate conic-tank --out log.csv")
+    printed = "".join(
+        esn("fit log.csv --inputs inflow --outputs level --family linear --workers 1")
+    )
+    assert "Unseen error" in printed
+    assert "frozen" not in printed
+    assert "marker" not in printed
 
 
 def test_predict_sees_measured_outputs_only_in_the_warmup(esn, tank):
