@@ -8,8 +8,9 @@ Nothing here checks an index. A member's arrays are checked once, when its file 
 
 from typing import Any
 
+import numba
 import numpy as np
-from numba.extending import overload
+from numba.extending import intrinsic
 
 from . import _form_kernels, _reservoir_kernels
 from ._compiled import compiled
@@ -22,37 +23,29 @@ _KINDS: dict[type, Any] = {
 }
 
 
-def start(net: Any, first: Array) -> Array:
-    """Return the state before a table's first row. For compiled callers."""
-    raise TypeError("Only compiled code can call this.")
+def _call(typing: Any, function: Any, *kinds: Any) -> Any:
+    """Type a direct call. An `overload` would compile all of the callee's code once more."""
+    callee = numba.typeof(function)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_function(callee, signature)(builder, args)
+
+    return callee.get_call_type(typing, kinds, {}), emit
 
 
-def run(net: Any, state: Array, rows: Array) -> int:
-    """Replace a table's outputs by predictions, and update `state`. For compiled callers.
+@intrinsic
+def start(typing: Any, net: Any, first: Any) -> Any:
+    """Return the state before a table's first row."""
+    return _call(typing, _KINDS[net.instance_class].start, net, first)
+
+
+@intrinsic
+def run(typing: Any, net: Any, state: Any, rows: Any) -> Any:
+    """Replace a table's outputs by predictions, and update `state`.
 
     Returns the first row at which an output was held at its limit, or STABLE.
     """
-    raise TypeError("Only compiled code can call this.")
-
-
-@overload(start, inline="always")
-def _start(net: Any, first: Any) -> Any:
-    own = _KINDS[net.instance_class].start
-
-    def call(net: Any, first: Any) -> Any:
-        return own(net, first)
-
-    return call
-
-
-@overload(run, inline="always")
-def _run(net: Any, state: Any, rows: Any) -> Any:
-    own = _KINDS[net.instance_class].run
-
-    def call(net: Any, state: Any, rows: Any) -> Any:
-        return own(net, state, rows)
-
-    return call
+    return _call(typing, _KINDS[net.instance_class].run, net, state, rows)
 
 
 _CHUNK = 512  # rows at a time, so that a long run stays in the cache
