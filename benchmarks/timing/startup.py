@@ -7,7 +7,7 @@ import tempfile
 
 from .common import interleaved, row
 
-FIT = "fit log.csv --inputs inflow --outputs level --trials 20 --out m.esn --storage {}.db"
+FIT = "fit log.csv --inputs inflow --outputs level --out m.esn --storage {}.db"
 
 
 def esn(line, folder, **environment):
@@ -19,7 +19,7 @@ def esn(line, folder, **environment):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        esn("simulate conic-tank --samples 1000 --out log.csv", folder)
+        esn("simulate conic-tank --samples 2000 --out log.csv", folder)
         fits = {
             name: lambda seed, name=name: esn(
                 FIT.format(name), folder, NUMBA_CACHE_DIR=f"{folder}/cache"
@@ -33,5 +33,6 @@ def main():
         )
     row("What", "Seconds", "Target")
     row("`esn --help`", quick[lines[0]], 0.3)
-    row("`esn predict` on 1,000 rows", quick[lines[1]], 2.5)
-    row("Compilation, in the first `esn fit`", fit["first"] - fit["later"], 20)
+    row("`esn predict` on 2,000 rows", quick[lines[1]], 2.5)
+    row("The first default `esn fit` on 2,000 rows, compiling included", fit["first"], 45)
+    row("The same fit, later", fit["later"], "")

@@ -119,6 +119,13 @@ class Runner:
         """Start local workers now, and have them import a module in the background."""
         self._pool.warm(module_name)
 
+    def prepare(self, function: Callable[[], None]) -> None:
+        """Have one of several local workers call a function once, such as to fill a cache.
+
+        Nothing waits for it, and its errors are ignored.
+        """
+        self._pool.prepare(function)
+
     def run(self, search: Search) -> Outcome:
         """Carry a search on until it is complete or the timeout is reached."""
         return self.run_all([search])[0]

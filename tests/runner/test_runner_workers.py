@@ -215,3 +215,20 @@ def test_a_fit_is_the_same_on_one_thread_on_several_and_on_processes(monkeypatch
     assert fit("threads.db", 3) == alone
     monkeypatch.setattr(_pools.Job, "threads", False)
     assert fit("processes.db", 2) == alone
+
+
+def test_one_worker_prepares_once_and_its_failure_harms_nothing(tmp_path):
+    notes = tmp_path / "notes"
+
+    def note():
+        with notes.open("a") as file:
+            file.write(f"{os.getpid()}\n")
+        raise RuntimeError("ignored")
+
+    with Runner(workers=2) as runner:
+        runner.prepare(note)
+        runner.prepare(note)
+        wait_until(lambda: notes.exists() and notes.read_text())
+        assert runner.map(lambda data, item: item, None, range(4)) == [0, 1, 2, 3]
+    (pid,) = notes.read_text().split()
+    assert int(pid) != os.getpid()

@@ -6,7 +6,7 @@ import queue
 import threading
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -97,6 +97,9 @@ class Pool(ABC):
     def warm(self, module_name: str) -> None:  # noqa: B027
         """Have the workers import a module in the background, where that saves time."""
 
+    def prepare(self, function: Callable[[], None]) -> None:  # noqa: B027
+        """Have one worker call a function in the background, where that saves time."""
+
     @abstractmethod
     def submit(self, chunk: Chunk) -> None:
         """Queue a chunk."""
@@ -172,12 +175,18 @@ class LocalPool(Pool):
         self._threads: _Threads | None = None
         self._executor: loky.ProcessPoolExecutor | None = None
         self._warming: dict[str, list[Future]] = {}
+        self._prepared: set[Callable[[], None]] = set()
         self._work_seconds = 0.0
 
     def warm(self, module_name: str) -> None:
         if self.workers > 1 and module_name not in self._warming:
             loads = [self._submit(_worker.preload, module_name) for _ in range(self.workers)]
             self._warming[module_name] = loads
+
+    def prepare(self, function: Callable[[], None]) -> None:
+        if self.workers > 1 and function not in self._prepared:
+            self._prepared.add(function)
+            self._submit(function)
 
     def submit(self, chunk: Chunk) -> None:
         job = chunk.job
