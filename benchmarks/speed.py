@@ -1,7 +1,7 @@
 """Speed beside the peer libraries, in one run. Needs the `bench` extra and a quiet machine.
 
     python benchmarks/speed.py [networks] [states] [studies] [simulate] [startup]
-                               [interfaces] [peak] [training]
+                               [interfaces] [peak] [training] [cores]
 
 Everything but the studies and the commands runs on one thread, ours and the peers' alike.
 """
@@ -10,7 +10,17 @@ import argparse
 import importlib
 import os
 
-PARTS = ("networks", "states", "simulate", "peak", "training", "studies", "startup", "interfaces")
+PARTS = (
+    "networks",
+    "states",
+    "simulate",
+    "peak",
+    "training",
+    "studies",
+    "startup",
+    "interfaces",
+    "cores",
+)
 
 if __name__ == "__main__":
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")

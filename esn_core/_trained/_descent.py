@@ -13,6 +13,7 @@ from ._network import Network
 from ._settings import TrainedSettings
 
 _PATIENCE, _TOLERANCE = 10, 0.005  # stop once this many steps lowered the MSE by under this share
+_PLATEAU = 0.1  # of the steps allowed: a long training waits longer for a plateau to end
 _MILD = 0.1  # the decay of weights into units and of a linear model's inputs, beside the rest
 _SETTLINGS = 2  # the longest record spans at least this many of the slowest time constant
 _COLD_DAMPING, _WARM_DAMPING = 1e-3, 1e-9  # to begin with; warm weights were trained before
@@ -68,13 +69,14 @@ def descend(
             gradient += stiffness**2 * (radius - slowest) * slope
         return curvature + np.diag(decays), gradient + decays * (weights - usual)
 
+    patience = max(_PATIENCE, round(_PLATEAU * steps))
     best, costs = net.flat(), list[float]()
     for weights, now in marquardt(
         best, cost, normal, scales, _WARM_DAMPING if warm else _COLD_DAMPING
     ):
         best = weights
         costs.append(now)
-        if len(costs) > _PATIENCE and costs[-_PATIENCE] - now < _TOLERANCE * cells.sum() / 2:
+        if len(costs) > patience and costs[-patience] - now < _TOLERANCE * cells.sum() / 2:
             break
         if len(costs) >= steps:
             return net.shaped(best), False

@@ -41,7 +41,8 @@ class Trained:
 
     settings: TrainedSettings
     network: Network
-    linear: Array | None
+    linear: Array | None  # the M of the linear model that it grew from
+    centre: Array  # of [s, u] under that model
     sums: Sums
     lengths: tuple[int, ...]  # of the records that the starting states belong to
     converged: bool
@@ -61,13 +62,13 @@ class Trained:
         linear_steps = min(_LINEAR_STEPS, steps) if settings.units else steps
         net, converged = descend(_whitened(net, rows), None, rows, settings, linear_steps)
         net = _whitened(net, rows)
-        linear = net.M if settings.units else None
+        linear, centre = net.M if settings.units else None, net.trace(rows)[0].mean(axis=0)[:-1]
         if settings.units:
-            net, first = _grown(net, rows, settings), steps // 3 if rows.integrates.any() else 0
+            net, first = _grown(net, centre, settings), steps // 3 if rows.integrates.any() else 0
             if first:  # the linear model's errors say little of the noise
                 net, _ = descend(net, linear, _detrended(net, rows), settings, first)
             net, converged = descend(net, linear, _detrended(net, rows), settings, steps - first)
-        return cls(settings, net, linear, sums, tuple(map(len, data.tables)), converged)
+        return cls(settings, net, linear, centre, sums, tuple(map(len, data.tables)), converged)
 
     @np.errstate(all="ignore")
     def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
@@ -76,9 +77,13 @@ class Trained:
         net = self._started(data, rows)
         rows = _detrended(net, rows)
         net, converged = descend(net, self.linear, rows, self.settings, steps, warm=True)
-        return Trained(
-            self.settings, net, self.linear, self.sums, tuple(map(len, data.tables)), converged
-        )
+        return replace(self, network=net, lengths=tuple(map(len, data.tables)), converged=converged)
+
+    def widened(self, units: int) -> "Trained":
+        """Return it with more units, which do nothing until it is trained on."""
+        settings = replace(self.settings, units=self.settings.units + units)
+        network = _grown(self.network, self.centre, settings)
+        return replace(self, settings=settings, network=network, converged=False)
 
     @np.errstate(all="ignore")
     def error(self, data: TrainingSet) -> float:
@@ -154,9 +159,12 @@ def _whitened(net: Network, rows: Rows) -> Network:
     return Network(net.P, M, new @ net.G)
 
 
-def _grown(net: Network, rows: Rows, settings: TrainedSettings) -> Network:
-    """Add units with no weights out of them, so that training starts from the linear model."""
-    generator, z, units = np.random.default_rng(settings.seed), net.trace(rows)[0], settings.units
-    P = generator.normal(0, settings.steepness / np.sqrt(z.shape[1] - 1), (units, z.shape[1]))
-    P[:, -1] = generator.uniform(-1, 1, units) - P[:, :-1] @ z[:, :-1].mean(axis=0)
-    return Network(P, np.hstack([net.M, np.zeros((len(net.M), units))]), net.G)
+def _grown(net: Network, centre: Array, settings: TrainedSettings) -> Network:
+    """Add units up to `settings.units`, with no weights out of them, so nothing changes yet."""
+    generator, units = (
+        np.random.default_rng([len(net.P), settings.seed]),
+        settings.units - len(net.P),
+    )
+    P = generator.normal(0, settings.steepness / np.sqrt(len(centre)), (units, len(centre) + 1))
+    P[:, -1] = generator.uniform(-1, 1, units) - P[:, :-1] @ centre
+    return Network(np.vstack([net.P, P]), np.hstack([net.M, np.zeros((len(net.M), units))]), net.G)

@@ -154,7 +154,9 @@ class Tuning:
         pool += filter(None, runner.map(held_out, folds, candidates))
         if outcome := found.get("trained"):
             objective = self.searches["trained"].data
-            pool += leading_networks(runner, folds, objective, outcome, self.effort)
+            units = self.spaces["trained"].ranges.get("units")
+            most_units = int(units.high) if units else 0
+            pool += leading_networks(runner, folds, objective, outcome, self.effort, most_units)
         if setup.task.under_feedback:
             notes.append(_FEEDBACK)
         if "linear" in self.families or not pool:

@@ -176,3 +176,12 @@ def test_a_whole_ridge_does_not_round_the_direct_ridge_down():
     u = steps(300)
     fits = (esn_core.ESN(n_units=5, ridge=ridge, direct_ridge=0.5) for ridge in (1, 1.0))
     np.testing.assert_array_equal(*(esn.fit(u, ringing(u)).predict(u) for esn in fits))
+
+
+def test_more_units_change_nothing_until_they_are_trained():
+    u = steps(600)
+    data = dataset(np.column_stack([u, np.sin(3 * ringing(u))]))
+    narrow = Trained.on(data, replace(ONE, units=1), 30)
+    wide = narrow.widened(4)
+    assert wide.error(data) == pytest.approx(narrow.error(data))
+    assert wide.further(data, 60).error(data) < narrow.further(data, 60).error(data) - np.log(2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from esn_core import Family, Member, Trained, TrainedSettings, TrainingSet
 from studies._evaluation._folds import Folds
-from studies._methods._candidate import trial_score
+from studies._methods._candidate import HeldOut, trial_score
 from studies._methods._parameters import own_seed
 from studies._search._declaration import Score
 
@@ -78,8 +78,19 @@ class TrainedCandidate:
         latest = self.latest.further(data, self._steps(data, work, steps))
         return latest.member(data)[0], replace(self, by_fold={}, latest=latest)
 
+    def widened(self, units: int) -> "TrainedCandidate":
+        """Return it with that many more units, to be trained on."""
+        by_fold = {fold: one.widened(units) for fold, one in self.by_fold.items()}
+        settings = replace(self.settings, units=self.settings.units + units)
+        return replace(self, settings=settings, by_fold=by_fold)
+
     def _steps(self, data: TrainingSet, work: float, most: int) -> int:
         return int(np.clip(work / self.settings.work(data.n_rows), _FEWEST_STEPS, most))
+
+
+def trained_candidate(found: HeldOut) -> TrainedCandidate:
+    assert isinstance(found.candidate, TrainedCandidate)
+    return found.candidate
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +109,10 @@ class TrainedObjective:
     least_delays: tuple[int, ...]
     max_weights: int | None = None
 
+    @property
+    def most_weights(self) -> int:
+        return min(self.max_weights or MOST_WEIGHTS, MOST_WEIGHTS)
+
     def settings(self, params: Mapping[str, Any]) -> TrainedSettings:
         values, base = {**self.fixed, **params}, self.base
         if not values.pop("integrate", 1):
@@ -110,8 +125,7 @@ class TrainedObjective:
         found = replace(base, **values, seed=own_seed(base.seed, params))
         if any(found.integrating):
             found = replace(found, detrending=max(found.detrending, LEVEL_DETRENDING))
-        limit = min(self.max_weights or MOST_WEIGHTS, MOST_WEIGHTS)
-        while found.n_weights > limit and max(found.units, found.states) > 1:
+        while found.n_weights > self.most_weights and max(found.units, found.states) > 1:
             name = "units" if found.units > found.states else "states"
             found = replace(found, **{name: getattr(found, name) - 1})
         return found

@@ -7,7 +7,7 @@ from studies._evaluation._folds import Folds
 from studies._methods._candidate import HeldOut, held_out
 from studies._search._runner import Runner
 
-from ._objective import MOST_WEIGHTS, TrainedCandidate
+from ._objective import MOST_WEIGHTS, TrainedCandidate, trained_candidate
 
 _ORDERS = ((1, 2, 4), (6, 10), (16, 28))  # each group is tried if the one before still gained
 _LAGS_UP_TO = 2  # a start from lags is tried too, up to this order
@@ -33,13 +33,8 @@ def state_space_models(runner: Runner, folds: Folds, base: TrainedSettings) -> l
         tried = [TrainedCandidate(s, _WORK, _STEPS) for s in shapes if s.n_weights <= most]
         found += filter(None, runner.map(held_out, folds, tried))
         found.sort(key=lambda one: one.score)
-        lower = [one.score for one in found if _settings(one).states < orders[-1]]
+        lower = [one.score for one in found if trained_candidate(one).settings.states < orders[-1]]
         if not found or (lower and found[0].score > lower[0] - _GAIN):
             break
-        kinds = [_settings(found[0])]
+        kinds = [trained_candidate(found[0]).settings]
     return found
-
-
-def _settings(one: HeldOut) -> TrainedSettings:
-    assert isinstance(one.candidate, TrainedCandidate)
-    return one.candidate.settings
