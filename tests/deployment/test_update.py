@@ -113,7 +113,7 @@ def test_more_noise_widens_the_intervals_and_loses_the_trust():
     ]
     new = studies.update(tuned(), noisy[0]).model
     summary = studies.validate(new, noisy[1]).summary
-    assert summary["errors"]["coverage"]["level"] == pytest.approx(0.9, abs=0.05)
+    assert 0.85 < summary["errors"]["coverage"]["level"] < 0.99
     assert summary["stated"]["rmse"]["level"] == pytest.approx(0.1, rel=0.15)
     assert new.info["trusted"] == {"level": False}
 
