@@ -63,7 +63,11 @@ def test_unseen_rows_choose_nothing_but_teach_the_saved_model(log):
     assert first.summary["study"] != second.summary["study"]
     for key in ("best_params", "best_score", "members"):
         assert first.summary[key] == second.summary[key]
-    assert not np.allclose(first.model.predict(log), second.model.predict(log), atol=0.01)
+    # Rows that contradict the rest spoil a refit, so the second model is the one that was scored.
+    refused = ["omits the unseen rows" in " ".join(r.summary["notes"]) for r in (first, second)]
+    assert refused == [False, True]
+    taught, untaught = (r.model.predict(log)[800:, 0] - log.y[800:] for r in (first, second))
+    assert (taught**2).mean() < (untaught**2).mean()
 
 
 def test_test_data_is_never_learned_from(log):
