@@ -91,7 +91,7 @@ def _names(
     experiment: Experiment, protocol: str, methods: Sequence[str] | None, choices: Choices
 ) -> tuple[list[str], list[str]]:
     """The methods that will run, and notes on those that will not do all that was asked."""
-    experiment.protocol(protocol)
+    experiment.protocol(protocol, choices)
     own = experiment.methods.get(protocol, {})
     explicit = methods is not None
     if methods is None:
@@ -127,7 +127,7 @@ def _declare(
         pure = replace(choices, sampler=name, family=choices.family or "reservoir")
         if pure.families == ("reservoir",):
             pure = _without(pure, TRAINED_ONLY)
-        return experiment.protocol(protocol)(runner, experiment, pure)
+        return experiment.protocol(protocol, pure)(runner, experiment, pure)
     if name == TRAINED:
         alone = replace(choices, sampler=None, family=TRAINED, coefficients=None)
         others = {*choices.set, *choices.range} - TRAINED_ONLY - {"integrate", "delay"}

@@ -82,10 +82,16 @@ class Experiment:
             self._setups[task] = Setup.of(self.name, task)
         return self._setups[task]
 
-    def protocol(self, name: str) -> Protocol:
+    def protocol(self, name: str, choices: Choices) -> Protocol:
         if name not in self.protocols:
             raise ValueError(
                 f"{self.name} has no protocol {name!r}; choose from {', '.join(self.protocols)}."
+            )
+        other_families = choices.family is not None and choices.families != ("reservoir",)
+        if self.protocols[name] is not tuned_protocol and (other_families or choices.max_weights):
+            raise ValueError(
+                f"The protocol {name!r} of {self.name} fits the paper's reservoir, so neither a "
+                "family nor a limit of weights can be chosen."
             )
         return self.protocols[name]
 
@@ -93,7 +99,7 @@ class Experiment:
         self, runner: Runner, choices: Choices, *, protocol: str = "tuned", command: str = ""
     ) -> StoredResult:
         """Run, resume or join the study, and return its result."""
-        declare = self.protocol(protocol)
+        declare = self.protocol(protocol, choices)
         warm_workers(runner, choices.trials)
         method = declare(runner, self, choices)
         outcome = runner.run(method.search)

@@ -40,7 +40,10 @@ class Space:
         """Fix `values`, and search `ranges`, each (low, high) or (low, high, "log")."""
         _check_names(self.names, values, ranges)
         searched = {**self.ranges, **{name: _range(name, *ends) for name, ends in ranges.items()}}
-        fixed = {**self.fixed, **{name: _value(name, value) for name, value in values.items()}}
+        fixed = {
+            **self.fixed,
+            **{name: checked_value(name, value) for name, value in values.items()},
+        }
         searched = {name: ends for name, ends in searched.items() if name not in values}
         starts = [{k: v for k, v in start.items() if k in searched} for start in self.starts]
         return replace(
@@ -102,7 +105,7 @@ def _bounds(name: str) -> tuple[float, float]:
     return (0.0, 1.0) if name.startswith(WEIGHT) else (BOUNDS | TRAINED_BOUNDS)[name]
 
 
-def _value(name: str, given: Any) -> float:
+def checked_value(name: str, given: Any) -> float:
     try:
         value: float = float(given)
     except (TypeError, ValueError):
@@ -116,7 +119,7 @@ def _value(name: str, given: Any) -> float:
 def _range(name: str, *ends: Any) -> Range:
     if len(ends) < 2 or ends[2:] not in ((), ("log",)):
         raise ValueError(f"Give the range of {name} as LOW:HIGH or LOW:HIGH:log.")
-    low, high, log = _value(name, ends[0]), _value(name, ends[1]), len(ends) > 2
+    low, high, log = checked_value(name, ends[0]), checked_value(name, ends[1]), len(ends) > 2
     if low >= high:
         raise ValueError(
             f"The range of {name} must rise from LOW to HIGH; to fix it, use `set=...`."

@@ -47,7 +47,7 @@ def sweep(
     check_setting("The number of points", points, (2, MAX_POINTS))
     choices = choices or Choices()
     alone = replace(choices, family=choices.family or "reservoir")  # one family has one search
-    search = experiment.protocol(protocol)(runner, experiment, alone).search
+    search = experiment.protocol(protocol, alone)(runner, experiment, alone).search
     if not search.space or search.genes:
         raise ValueError("This study searches no named parameters, so there is nothing to sweep.")
     names = list(dict.fromkeys(parameters or search.space))

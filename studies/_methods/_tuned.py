@@ -25,7 +25,7 @@ from ._candidate import (
 from ._choices import Choices
 from ._method import Fitted, Method
 from ._setup import Setup
-from ._space import Space, split_choices
+from ._space import Space, checked_value, split_choices
 from .average._final import final_model
 from .reservoirs import _defaults as reservoirs
 from .reservoirs._leaders import leading_reservoirs
@@ -54,12 +54,10 @@ class Tuning:
     @classmethod
     def of(cls, setup: Setup, choices: Choices) -> "Tuning":
         """`integrate` bears on the survey too, and so on the linear members."""
-        tuning = cls(setup, choices)
-        if "integrate" not in choices.set:
-            return tuning
-        integrate = Space({}, {"integrate": 0}).changed({"integrate": choices.set["integrate"]}, {})
-        task = replace(setup.task, dead_time=0)
-        return cls(Setup.of(setup.name, task, bool(integrate.fixed["integrate"])), choices)
+        if "integrate" in choices.set:
+            integrate = bool(checked_value("integrate", choices.set["integrate"]))
+            setup = Setup.of(setup.name, replace(setup.task, dead_time=0), integrate)
+        return cls(setup, choices)
 
     @cached_property
     def families(self) -> tuple[Family, ...]:
@@ -139,11 +137,8 @@ class Tuning:
         self, runner: Runner, outcomes: Sequence[Outcome], extra: Sequence[Candidate] = ()
     ) -> Fitted:
         """Make the model from an outcome for each search, and any further candidates."""
-        setup, folds, found = (
-            self.setup,
-            self.setup.final_folds,
-            dict(zip(self.searches, outcomes, strict=True)),
-        )
+        setup, found = self.setup, dict(zip(self.searches, outcomes, strict=True))
+        folds = setup.final_folds
         pool, notes, candidates = list[HeldOut](), list[str](), list(extra)
         if outcome := found.get("reservoir"):
             sized = "n_units" in {**self.choices.set, **self.choices.range}
@@ -153,10 +148,12 @@ class Tuning:
             notes = self.spaces["reservoir"].on_bounds(outcome.best.params) if outcome.best else []
         pool += filter(None, runner.map(held_out, folds, candidates))
         if outcome := found.get("trained"):
-            objective = self.searches["trained"].data
-            units = self.spaces["trained"].ranges.get("units")
+            search, units = self.searches["trained"], self.spaces["trained"].ranges.get("units")
+            done = 1.0 if outcome.complete else len(outcome.trials) / search.trials  # a timeout
             most_units = int(units.high) if units else 0
-            pool += leading_networks(runner, folds, objective, outcome, self.effort, most_units)
+            pool += leading_networks(
+                runner, folds, search.data, outcome, self.effort * done, most_units
+            )
         if setup.task.under_feedback:
             notes.append(_FEEDBACK)
         if "linear" in self.families or not pool:

@@ -88,6 +88,11 @@ def test_choices_that_cannot_apply_are_refused(options, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_a_papers_protocol_refuses_another_family(capsys):
+    assert main(["run", "conic-tank", "--protocol", "paper", "--family", "trained"]) == 2
+    assert "fits the paper's reservoir" in capsys.readouterr().err
+
+
 def test_compare_keeps_the_families_apart():
     experiment = studies.Experiment("log", "", lambda seed: studies.split(LOG, **columns(LOG)))
     choices = studies.Choices(trials=3, set={"n_units": 20, "states": 1})
