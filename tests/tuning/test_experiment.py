@@ -52,7 +52,7 @@ def test_the_other_samplers_begin_where_cmaes_does(runner, sampler):
     experiment = studies.Experiment("mine", "A tank", lambda seed: split(log()))
 
     def starts(name):
-        choices = studies.Choices(sampler=name)
+        choices = studies.Choices(sampler=name, family="reservoir")
         return experiment.protocol("tuned")(runner, experiment, choices).search.sampler.starts
 
     assert starts(sampler) == starts("cmaes") != []

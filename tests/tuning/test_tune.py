@@ -168,7 +168,7 @@ def test_inputs_that_teach_nothing_or_too_much_are_named(log):
 
 @pytest.mark.parametrize("sampler", ["cmaes", "ga", "random", "tpe"])
 def test_every_sampler_keeps_to_the_users_space(log, sampler):
-    result = tune(log, 24, sampler=sampler, range={"ridge": (10, 100, "log")})
+    result = tune(log, 24, sampler=sampler, family="reservoir", range={"ridge": (10, 100, "log")})
     assert all(10 <= trial.params["ridge"] <= 100 for trial in result.study.trials)
     assert "n_units" not in result.study.best_params
     reservoirs = [one for one in result.summary["members"] if one["family"] == "reservoir"]
@@ -177,7 +177,7 @@ def test_every_sampler_keeps_to_the_users_space(log, sampler):
 
 def test_a_winner_on_a_bound_is_reported(log):
     fixed = {"feedback": 0, "leak_rate": 0.2, "input_scale": 2, "ridge": 1e-3}
-    notes = tune(log, 60, set=fixed, range={"n_units": (1, 3)}).summary["notes"]
+    notes = tune(log, 60, family="reservoir", set=fixed, range={"n_units": (1, 3)}).summary["notes"]
     assert any("n_units, 3, is on the upper bound" in note for note in notes)
 
 
