@@ -53,7 +53,9 @@ def test_the_other_samplers_begin_where_cmaes_does(runner, sampler):
 
     def starts(name):
         choices = studies.Choices(sampler=name, family="reservoir")
-        return experiment.protocol("tuned")(runner, experiment, choices).search.sampler.starts
+        return experiment.protocol("tuned", choices)(
+            runner, experiment, choices
+        ).search.sampler.starts
 
     assert starts(sampler) == starts("cmaes") != []
 

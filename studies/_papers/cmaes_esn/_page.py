@@ -131,7 +131,8 @@ def _penicillin(rerun: Rerun, compared: ByProtocol) -> list[Figure]:
 
 def _random_networks(rerun: Rerun) -> Figure:
     experiment, count = EXPERIMENTS["penicillin"], 60 if rerun.quick else 500
-    method = experiment.protocol("paper")(rerun.runner, experiment, Choices(sampler="random"))
+    choices = Choices(sampler="random")
+    method = experiment.protocol("paper", choices)(rerun.runner, experiment, choices)
     errors = scores(rerun.runner.run(replace(method.search, trials=count)))
     title = f"Fig 11: {count} random networks, of which {np.isnan(errors).sum()} diverged"
     return histogram(errors, title=title, x="log10 MSE on the selection batch, scaled to ±1")
