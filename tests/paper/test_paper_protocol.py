@@ -26,7 +26,8 @@ def runner():
 
 def declared(runner, name, **choices):
     experiment = experiment_named(name)
-    return experiment.protocol("paper")(runner, experiment, Choices(**choices))
+    chosen = Choices(**choices)
+    return experiment.protocol("paper", chosen)(runner, experiment, chosen)
 
 
 def test_fitness_is_the_training_mse_of_the_published_equations(runner):
