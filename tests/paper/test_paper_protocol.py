@@ -181,5 +181,5 @@ def test_the_fitness_can_be_put_on_the_selection_rows(runner):
 @pytest.mark.parametrize("name", ["conic-tank", "evo-lorenz"])
 @pytest.mark.parametrize("option", [{"family": "trained"}, {"max_weights": 100}])
 def test_options_for_an_average_are_refused(runner, name, option):
-    with pytest.raises(ValueError, match="one echo state network; omit"):
+    with pytest.raises(ValueError, match="neither a family nor a limit of weights"):
         declared(runner, name, **option)
