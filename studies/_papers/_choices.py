@@ -14,12 +14,3 @@ def take_fitness(choices: Choices, readings: Sequence[str]) -> tuple[str, Choice
     if (fitness := given.pop(FITNESS, readings[0])) not in readings:
         raise ValueError(f"This paper has no fitness {fitness!r}; choose {' or '.join(readings)}.")
     return fitness, replace(choices, set=given)
-
-
-def check_one_reservoir(choices: Choices) -> None:
-    """Refuse the options that shape an average of families."""
-    others = choices.family is not None and choices.families != ("reservoir",)
-    if others or choices.max_weights is not None:
-        raise ValueError(
-            "The paper's model is one echo state network; omit `family=...` and `max_weights=...`."
-        )

@@ -161,6 +161,17 @@ def test_an_integrator_is_named_and_can_be_overruled_in_every_member(integrate):
     assert any("modelled as an integrator" in note for note in result.summary["notes"]) == expected
 
 
+@pytest.mark.parametrize(("factor", "winner"), [(0.5, 0), (0.1, 1)])
+def test_only_a_far_better_reservoir_may_integrate(factor, winner):
+    setup = setup_of(pd.DataFrame({"u": U, "y": 0.05 * U.cumsum() + noise(1000)}))
+    folds = setup.final_folds
+    network = held_out(folds, TrainedCandidate(replace(setup.trained_base(0), detrending=0.1)))
+    better = folds.measured + factor * (network.predictions - folds.measured)
+    candidate = ReadoutCandidate(replace(setup.survey.best, n_units=9))
+    rival = replace(network, candidate=candidate, predictions=better, errors=folds.errors(better))
+    assert choose_shares(folds, [network, rival], None)[winner] == 1
+
+
 def test_an_output_over_decades_is_learned_on_a_log_scale_and_stays_positive():
     y = np.exp(lag(5 * U) + noise(1000, 0.05))
     model = tune(pd.DataFrame({"u": U, "y": y}), trials=4).model

@@ -6,6 +6,7 @@ import numpy as np
 
 from esn_core import Array, Indices
 from studies._evaluation._folds import Folds, typical_error
+from studies._evaluation._kind import Kind
 from studies._methods._candidate import HeldOut
 
 _BAGS, _SHARE_OFFERED, _PICKS = 100, 0.5, 4
@@ -15,6 +16,7 @@ _OVER_LINEAR = (
 )
 _HOPELESS = 0.7  # this much worse than the best, a candidate is not offered
 _ALIKE = 0.02  # of an average's MSE: the mean square by which dropping members may change it
+_OVER_TRAINED = 1.5  # by this much a reservoir that integrates must beat the trained networks
 _MOST_MEMBERS = 12  # for one output
 
 
@@ -23,6 +25,8 @@ def choose_shares(folds: Folds, pool: Sequence[HeldOut], max_weights: int | None
     errors, linear = np.array([one.errors for one in pool]), np.zeros(len(pool), dtype=bool)
     linear[:] = [one.candidate.family == "linear" for one in pool]
     shares = np.zeros(errors.shape)
+    if folds.kind is Kind.PLANT:
+        errors = _without_drifters(pool, errors)
     for output, own in enumerate(errors.T):
         offered = np.flatnonzero(own <= own.min() + _HOPELESS).tolist()
         columns = np.column_stack([pool[index].predictions[:, output] for index in offered])
@@ -42,6 +46,19 @@ def mixed_errors(folds: Folds, pool: Sequence[HeldOut], shares: Array) -> Array:
     """Per output, the held-out error of the average."""
     used = np.flatnonzero(shares.any(axis=1)).tolist()
     return folds.errors(np.sum([pool[k].predictions * shares[k] for k in used], axis=0))
+
+
+def _without_drifters(pool: Sequence[HeldOut], errors: Array) -> Array:
+    """The errors, but infinite for reservoirs where an output integrates and a network does well.
+
+    An integrator sums up every error for good. Hundreds of random units make many on inputs unlike
+    the log's, and the folds have none of those to show it.
+    """
+    families = np.array([[one.candidate.family] for one in pool])
+    integrates = np.array([next(iter(one.members.values())).integrates for one in pool]) > 0
+    trained = np.where(families == "trained", errors, np.inf).min(axis=0)
+    drifting = (families == "reservoir") & integrates & (errors > trained - _OVER_TRAINED)
+    return np.where(drifting, np.inf, errors)
 
 
 def _error(weights: Array, products: Array) -> float:

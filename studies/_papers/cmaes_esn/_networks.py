@@ -13,7 +13,7 @@ from studies._methods._choices import Choices
 from studies._methods._experiment import Experiment
 from studies._methods._method import Fitted, Method
 from studies._methods._space import Space
-from studies._papers._choices import FITNESS, check_one_reservoir, take_fitness
+from studies._papers._choices import FITNESS, take_fitness
 from studies._results._summary import Details
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
@@ -54,7 +54,6 @@ def searched(case: CaseStudy, runner: Runner, experiment: Experiment, choices: C
             "This paper evolves no weights; omit `coefficients=...`, or `protocol='paper'`."
         )
     sampler, population, budget = _SEARCHES[name]
-    check_one_reservoir(choices)
     fitness, choices = take_fitness(choices, READINGS)
     if name == "random":  # drawn networks are chosen on the selection rows under either reading
         fitness = "selection"

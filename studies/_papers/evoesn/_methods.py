@@ -16,7 +16,7 @@ from studies._methods._setup import Setup
 from studies._methods._space import Space
 from studies._methods.evolution._objective import scalars
 from studies._methods.evolution._settings import NOT_KEPT, PAPER_GA, TUNED_GA
-from studies._papers._choices import FITNESS, check_one_reservoir, take_fitness
+from studies._papers._choices import FITNESS, take_fitness
 from studies._results._summary import Details, Evolution
 from studies._search._declaration import Search
 from studies._search._outcome import Outcome
@@ -46,7 +46,6 @@ def declare(
     choices: Choices,
 ) -> Method:
     """Call a public method of `Studies`. Only under `paper` can the fitness be chosen."""
-    check_one_reservoir(choices)
     if protocol != "paper":
         return step(Studies(series, protocol), runner, experiment, choices)
     fitness, choices = take_fitness(choices, list(_READINGS))
