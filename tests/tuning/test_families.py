@@ -16,7 +16,7 @@ from studies._methods._setup import Setup
 from studies._methods.average._ensemble import choose_shares
 from studies._methods.average._final import final_model
 from studies._methods.average._refitting import Refitting
-from studies._methods.average._settling import HeldInputs
+from studies._methods.average._settling import HeldInputs, on_a_leash
 from studies._methods.reservoirs._objective import ReadoutCandidate
 from studies._methods.trained._objective import TrainedCandidate
 
@@ -209,6 +209,17 @@ def test_a_false_steady_state_fails_the_test_of_stability(setup):
     test = HeldInputs.of(setup.arx, setup.seen)
     assert 10 < test.steps_to_settle(sound) < 200  # the time constant is 5 rows
     assert test.steps_to_settle(bistable(sound)) is None
+
+
+def test_a_network_that_runs_away_leaves_the_average_before_it_spoils_it(setup):
+    sound = held_out(setup.final_folds, TrainedCandidate(setup.trained_base(0))).members[4]
+    A = sound.form.A.toarray()
+    A[0, 0] = 1.5
+    wild = on_a_leash(replace(sound, general=replace(sound.form, A=A)), setup.seen.scaling)
+    assert on_a_leash(sound, setup.seen.scaling) is sound
+    model = setup.model([sound, wild], np.array([[0.9], [0.1]]), setup.seen.scaling)
+    alone = esn_core.Model.of(sound, setup.seen.scaling).simulate(U, warmup=LOG.y[:1]).outputs
+    assert np.abs(model.simulate(U, warmup=LOG.y[:1]).outputs - alone)[1:].max() < 0.3
 
 
 @pytest.mark.parametrize(("cost", "words"), [(0.1, "were passed over"), (1.0, "was kept because")])

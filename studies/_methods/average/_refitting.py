@@ -10,7 +10,7 @@ from studies._evaluation._folds import Folds
 from studies._evaluation._kind import Kind
 from studies._methods._candidate import Candidate, HeldOut, predictions_of
 
-from ._settling import HeldInputs
+from ._settling import HeldInputs, on_a_leash
 
 # In log10 of the MSE. A chaotic series' error varies tenfold between equally good fits.
 _SLACK, _SLACK_OF_A_SERIES = 0.15, 1.0
@@ -93,4 +93,5 @@ class Refitting:
         if self.held_inputs is None:
             return member, True
         steps = self.held_inputs.steps_to_settle(member)
+        member = on_a_leash(member, self.data.scaling)
         return member.with_cold_settle(min(steps or 0, _MOST_COLD_SETTLE)), steps is not None

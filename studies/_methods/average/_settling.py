@@ -6,7 +6,7 @@ integrates, it is the rate that must settle.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from esn_core import (
     Array,
     DivergenceWarning,
-    GeneralForm,
+    FormMember,
     Member,
     Model,
     Scaling,
@@ -29,6 +29,7 @@ _SHORTEST, _LONGEST, _LOGS = 128, 2**15, 4  # rows of a hold; and at most this m
 _STILL, _RIPPLE, _SAME = 0.002, 0.1, 0.2
 _RATES = 2.0  # an integrator's rate is taken to range this far either way
 _UNIT_CIRCLE = 1 + 1e-9  # offsets and levels have their poles on it
+_LEASH = 0.5  # of an output's range: this far beyond it, a network that can run away has diverged
 _MARGIN = 0.5  # of an output's range, beyond what the log and the linear model reach
 
 
@@ -67,7 +68,7 @@ class HeldInputs:
         rested before. It must come back from a start outside the range. A trained network must
         also be stable with its units saturated.
         """
-        if member.family == "trained" and _can_run_away(member.form):
+        if _can_run_away(member):
             return None
         plant = _Plant(model := Model.of(member, self.scaling), self.step_sizes, self.longest)
         rest = plant.hold(centre := self.scaling.centre[: self.corners.shape[1]])
@@ -87,7 +88,21 @@ class HeldInputs:
         return plant.slowest
 
 
-def _can_run_away(form: GeneralForm) -> bool:
+def on_a_leash(member: Member, scaling: Scaling) -> Member:
+    """Make a network that can run away leave the average as soon as it begins to."""
+    if not (_can_run_away(member) and isinstance(member, FormMember)):
+        return member
+    low, high = scaling.apply(np.array([scaling.low, scaling.high]))[:, -len(member.limits) :]
+    near = np.column_stack([low - _LEASH * (high - low), high + _LEASH * (high - low)])
+    limits = np.where(member.integrates[:, None], member.limits, near)
+    return replace(member, general=replace(member.general, limits=limits))
+
+
+def _can_run_away(member: Member) -> bool:
+    """Whether it is a trained network that is unstable with its units saturated."""
+    if member.family != "trained":
+        return False
+    form = member.form
     n = form.n_states
     linear = (form.A[:, :n] + form.A[:, -form.n_outputs :] @ form.C[:, :n]).toarray()
     looped = np.flatnonzero(linear.diagonal())  # a delay line's states are not
