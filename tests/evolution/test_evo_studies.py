@@ -130,7 +130,9 @@ def tune(**options):
 
 
 def test_a_tables_evolved_reservoir_is_kept_if_better_on_selection():
-    plain, evolved = tune().summary, tune(coefficients=500).summary
+    # With no leak, lags or feedback, only the recurrent weights can hold the tank's memory.
+    fixed = {"leak_rate": 1, "input_lags": 1, "feedback": 0, "spectral_radius": 0.9}
+    plain, evolved = tune(set=fixed).summary, tune(set=fixed, coefficients=500).summary
     assert evolved["best_params"] == plain["best_params"]
     assert evolved["evolution"] == {"coefficients": 120, "kept": True}
     assert evolved["selection_score"] < plain["selection_score"]

@@ -122,7 +122,7 @@ def test_tank_conserves_water():
 
 def test_tank_step_halving():
     flow = np.repeat([200.0, 50.0], 60)
-    coarse, fine = _conic_tank.conic_tank(2.1, flow), _conic_tank.integrate(2.1, flow, steps=8)
+    coarse, fine = _conic_tank.conic_tank(2.1, flow), _conic_tank.conic_tank(2.1, flow, steps=8)
     np.testing.assert_allclose(coarse, fine, atol=1e-5, rtol=0)
 
 
