@@ -100,7 +100,7 @@ class ValidationSummary:
             }
             for rival in {**self.baselines, **self.stated_baselines}:
                 both = (self.baselines.get(rival), self.stated_baselines.get(rival))
-                measures[f"{rival} RMSE"] = [one and one.rmse[name] for one in both]
+                measures[f"RMSE of the {rival} baseline"] = [one and one.rmse[name] for one in both]
             rows += [[name, self.units.get(name), key, *two] for key, two in measures.items()]
         return ["output", "unit", "measure", "now", "stated"], rows
 
