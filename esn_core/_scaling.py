@@ -72,6 +72,11 @@ class Scaling(Frozen):
     def packed(self) -> Array:
         return np.array([self.centre, self.spread], dtype=float)
 
+    @property
+    def ends(self) -> Array:
+        """Shape (2, columns): `low` and `high`, scaled."""
+        return self.apply(np.array([self.low, self.high]))
+
     def apply(self, table: Array) -> Array:
         """Scale a table of all columns."""
         return np.ascontiguousarray((self.warp(table) - self.centre) / self.spread)

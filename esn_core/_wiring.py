@@ -52,7 +52,7 @@ def wire(settings: Settings, data: TrainingSet, reservoir: Reservoir | None) -> 
 
 def divergence_limits(data: TrainingSet, integrates: list[float], *, linear: bool) -> Array:
     """Per output, the scaled values beyond which a run has diverged."""
-    ends, limits = data.scaling.apply(np.array([data.scaling.low, data.scaling.high])), []
+    ends, limits = data.scaling.ends, []
     for column, integrating in enumerate(integrates, data.n_inputs):
         low, high = ends[:, column]
         ranges = _INTEGRATING_MARGIN if integrating else _LINEAR_MARGIN if linear else _MARGIN

@@ -11,9 +11,7 @@ from studies._methods._candidate import HeldOut
 
 _BAGS, _SHARE_OFFERED, _PICKS = 100, 0.5, 4
 # In log10 of the MSE:
-_OVER_LINEAR = (
-    0.02  # the average must beat a linear model by this much, as that extrapolates safely
-)
+_OVER_LINEAR = 0.02  # the average must beat a linear model, which extrapolates safely, by this
 _HOPELESS = 0.7  # this much worse than the best, a candidate is not offered
 _ALIKE = 0.02  # of an average's MSE: the mean square by which dropping members may change it
 _OVER_TRAINED = 1.5  # by this much a reservoir that integrates must beat the trained networks
@@ -22,8 +20,8 @@ _MOST_MEMBERS = 12  # for one output
 
 def choose_shares(folds: Folds, pool: Sequence[HeldOut], max_weights: int | None) -> Array:
     """Return each candidate's share (candidates, outputs) in each output's average."""
-    errors, linear = np.array([one.errors for one in pool]), np.zeros(len(pool), dtype=bool)
-    linear[:] = [one.candidate.family == "linear" for one in pool]
+    errors = np.array([one.errors for one in pool])
+    linear = np.array([one.candidate.family == "linear" for one in pool])
     shares = np.zeros(errors.shape)
     if folds.kind is Kind.PLANT:
         errors = _without_drifters(pool, errors)

@@ -47,7 +47,8 @@ class Refitting:
     def first(self, found: HeldOut) -> Finalist | None:
         """Fit it on all selection rows too. None if a held-out run diverges, however started."""
         checks, members = self._checks, found.members
-        to_match = self._errors(predictions_of(checks, members))
+        held_out = found.predictions if checks is self.folds else predictions_of(checks, members)
+        to_match = self._errors(held_out)
         last, passed = self._started(members[max(members)])
         unfitted = Finalist(found.candidate, last, passed, to_match, found.predictions)
         best = self.again(unfitted)

@@ -54,7 +54,7 @@ class HeldInputs:
     def of(cls, linear: Model, data: TrainingSet) -> "HeldInputs":
         scaling, n_in, corners = data.scaling, data.n_inputs, _corners(data)
         longest = int(np.clip(_LOGS * data.n_rows, 16 * _SHORTEST, _LONGEST))
-        seen = scaling.apply(np.array([scaling.low, scaling.high]))[:, n_in:]
+        seen = scaling.ends[:, n_in:]
         low, high = np.where(linear.integrates, [[-_RATES], [_RATES]], seen)
         ends = np.array([_Plant(linear, data.step_sizes, longest).hold(one) for one in corners])
         margin = _MARGIN * np.maximum(high - low, 1.0)
@@ -92,7 +92,7 @@ def on_a_leash(member: Member, scaling: Scaling) -> Member:
     """Make a network that can run away leave the average as soon as it begins to."""
     if not (_can_run_away(member) and isinstance(member, FormMember)):
         return member
-    low, high = scaling.apply(np.array([scaling.low, scaling.high]))[:, -len(member.limits) :]
+    low, high = scaling.ends[:, -len(member.limits) :]
     near = np.column_stack([low - _LEASH * (high - low), high + _LEASH * (high - low)])
     limits = np.where(member.integrates[:, None], member.limits, near)
     return replace(member, general=replace(member.general, limits=limits))

@@ -88,7 +88,7 @@ def _products(n_signals: int, params: Mapping[str, Any]) -> Indices:
 
 def _widened(scaling: Scaling, margin: float) -> Array:
     """Per column, the scaled range with `margin` such ranges on either side."""
-    low, high = scaling.apply(np.array([scaling.low, scaling.high]))
+    low, high = scaling.ends
     return np.column_stack([low - margin * (high - low), high + margin * (high - low)])
 
 
