@@ -1,3 +1,4 @@
+from ._bare import Bare as Bare
 from ._committee import committee as committee
 from ._compiled import compiled as compiled
 from ._corrections import at_speed as at_speed

@@ -114,8 +114,10 @@ class ESN(MultiOutputMixin, RegressorMixin, TransformerMixin, BaseEstimator):
                 "or a reservoir with w_feedback."
             )
 
-        member, shares = Training(settings, data, self.reservoir).member(), np.ones(data.n_outputs)
-        flat = np.asarray(outputs[0]).ndim == 1
+        # Rounding must die away in the reservoir, and must not drown a noise that was asked for.
+        single = settings.spectral_radius < 1 and not settings.noise
+        member = Training(settings, data, self.reservoir, single=single).member()
+        shares, flat = np.ones(data.n_outputs), np.asarray(outputs[0]).ndim == 1
         self.model_ = Model((member,), shares[None], data.scaling, *names, flat=flat)
         self.n_features_in_ = data.n_inputs
         self.__dict__.pop("feature_names_in_", None)

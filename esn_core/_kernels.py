@@ -19,6 +19,7 @@ from ._types import STABLE, Array, Indices
 _KINDS: dict[type, Any] = {
     _form_kernels.PackedForm: _form_kernels,
     _reservoir_kernels.PackedReservoir: _reservoir_kernels,
+    _reservoir_kernels.PackedSingle: _reservoir_kernels,
     _reservoir_kernels.PackedMatrix: _reservoir_kernels,
 }
 

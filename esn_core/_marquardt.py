@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import lapack
 
+from ._lapack import solve_positive
 from ._types import Array
 
 _MOST_DAMPING = 1e6  # of the mean curvature
@@ -47,10 +47,10 @@ def marquardt(
         while True:
             if not 0 < damping <= _MOST_DAMPING * typical < np.inf:
                 return
-            damped = curvature.copy()
+            damped = np.array(curvature, float, order="C")
             damped.flat[:: len(damped) + 1] += damping
-            _, step, failed = lapack.dposv(damped.T, -gradient, overwrite_a=True)
-            if not failed and (then := cost(moved := weights + step * scales)) < now:
+            step = solve_positive(damped.T, -gradient)
+            if step is not None and (then := cost(moved := weights + step * scales)) < now:
                 break
             damping, growth = damping * growth, 2 * growth
         kept = min((now - then) / max(step @ (damping * step - gradient) / 2, 1e-300), 1.0)

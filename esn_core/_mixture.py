@@ -79,9 +79,11 @@ class Mixture(Frozen):
     @cached_property
     def reads(self) -> np.ndarray:
         """Per input, whether it has any effect."""
-        if not self.n_inputs:
-            return np.zeros(0, dtype=bool)
-        return np.sum([member.form.reads for member in self.members], axis=0) > 0
+        found = np.zeros(self.n_inputs, dtype=bool)
+        for member in self.members:
+            if not found.all():  # a reservoir's form takes a while to write out
+                found |= member.form.reads
+        return found
 
     def distance(self, inputs: Array, outputs: Array) -> Array:
         """How far each row lies outside what the model has seen, in standard deviations."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from . import _kernels
 from ._arrays import as_rows, check_inputs, check_outputs, is_batches, with_indicators
+from ._bare import Bare
 from ._file import read, to_bytes, write_atomically
 from ._mixture import Mixture
 from ._run import DivergenceWarning, Run, State
@@ -47,6 +48,7 @@ class Model(Mixture):
         steps: int | None = None,
         state: State | None = None,
         use_measured: Any = None,
+        warn: bool = True,
     ) -> Run:
         """Run the model, feeding back measured outputs where given and its own elsewhere.
 
@@ -60,6 +62,7 @@ class Model(Mixture):
             state: An earlier run's, to carry on from it.
             use_measured: For a soft sensor: measured outputs for all rows, in place of `warmup`,
                 or True if they are columns of the DataFrame `inputs`.
+            warn: False if you read the run's `diverged` yourself.
 
         Warns:
             DivergenceWarning: If an output had to be held at its limit.
@@ -82,7 +85,7 @@ class Model(Mixture):
             last = np.where(fed.any(axis=0), latest, last)
             if not before.rows:  # the start settled on row 0's outputs, which row 0 must not see
                 tally[:, :1] = self._advance(before, rows[:1], self._unmeasured)[0]
-        if diverged is not None:
+        if diverged is not None and warn:
             message = (
                 f"The free run diverged at row {diverged} (from 0) and was held at a limit; do not "
                 "trust it from there. Check that the inputs stay within their training range."
@@ -128,12 +131,14 @@ class Model(Mixture):
             raise ValueError(f"starts must ascend, and lie within the {len(table)} rows.")
         if table.shape[1:] != self.scaling.centre.shape or horizon < 1:
             raise ValueError("Give a column for each input and output, and a horizon above 0.")
-        first, shown = (0, -1) if warmup is None else (max(starts[0] - warmup, 0), int(warmup))
+        first = 0 if warmup is None else max(starts[0] - warmup, 0)
         rows, places = self.scaling.apply(table[first : starts[-1] + horizon]), starts - first
-        out = np.full((len(starts), horizon, self.n_outputs), np.nan)
-        mixed = np.zeros(out.shape)
+        mixed = np.zeros((len(starts), horizon, self.n_outputs))
         for member, shares in zip(self.members, self.shares, strict=True):
-            if not _kernels.free_runs(member.kernel, rows, places, shown, bool(use_measured), out):
+            out = Bare(member).free_runs(
+                rows, places, horizon, warmup, use_measured=bool(use_measured)
+            )
+            if out is None:
                 if len(self.members) == 1:
                     return None
                 return self._runs_one_by_one(table, starts, horizon, warmup, use_measured)
@@ -253,10 +258,8 @@ class Model(Mixture):
         for run, start in zip(runs, starts, strict=True):
             first = 0 if warmup is None else max(start - warmup, 0)
             inputs, outputs = np.hsplit(table[first : start + horizon], [self.n_inputs])
-            with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-                found = self.simulate(
-                    inputs, warmup=outputs[: None if use_measured else start - first]
-                )
+            shown = outputs[: None if use_measured else start - first]
+            found = self.simulate(inputs, warmup=shown, warn=False)
             if found.diverged is not None:
                 return None
             run[: len(inputs) - start + first] = found.outputs.reshape(outputs.shape)[

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from ._compiled import compiled
+from ._lapack import absorb, add_gram, solve_positive
 from ._types import Array
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS, _FEWEST_ROWS, _CACHED_CELLS = 2048, 256, 2**16
+
+
+def block_rows(width: int, *, exact: bool) -> int:
+    """How many rows to take in at a time: few enough to stay in the cache, unless QR needs more."""
+    cached = min(max(_CACHED_CELLS // width, _FEWEST_ROWS), BLOCK_ROWS)
+    return max(BLOCK_ROWS if exact else cached, width)
 
 
 def needs_qr(ridges: Array, n_rows: int) -> bool:
@@ -21,7 +28,7 @@ def needs_qr(ridges: Array, n_rows: int) -> bool:
 class Rows:
     """Rows [X | Y], kept as they are while few, and otherwise as one triangle.
 
-    The triangle is the R of a QR factorisation if `exact`, else the upper half of [X | Y]ᵀ[X | Y],
+    The triangle is the R of a QR factorisation if `exact`, else the lower half of [X | Y]ᵀ[X | Y],
     which takes well under half the time but has half the digits.
     """
 
@@ -34,7 +41,7 @@ class Rows:
     def add(self, block: Array) -> None:
         self.waiting.append(block)
         self.n_waiting += len(block)
-        if self.n_waiting >= max(BLOCK_ROWS, self.width):
+        if self.n_waiting >= block_rows(self.width, exact=self.exact):
             self.compress()
 
     def compress(self) -> None:
@@ -42,11 +49,7 @@ class Rows:
             return
         if self.triangle is None:
             self.triangle = np.zeros((self.width, self.width), order="F")
-        block = _stack(self.waiting)
-        if self.exact:
-            self.triangle = _absorb(self.triangle, block)
-        else:
-            self.triangle = blas.dsyrk(1.0, block.T, beta=1.0, c=self.triangle, overwrite_c=True)
+        (absorb if self.exact else add_gram)(self.triangle, _stack(self.waiting))
         self.waiting, self.n_waiting = [], 0
 
 
@@ -68,10 +71,10 @@ def solve(parts: Sequence[Rows], ridges: Array) -> Array:
     for part in parts:
         part.compress()
     first, *others = (part.triangle for part in parts if part.triangle is not None)
-    gram = np.array(first[:n], order="F")
+    gram = first + others.pop() if others else first.copy(order="F")
     for other in others:
-        gram += other[:n]
-    return _solve_cholesky(gram[:, :n], ridges, gram[:, n:])
+        gram += other
+    return _solve_cholesky(gram, ridges, gram[n:, :n].T)
 
 
 def _solve_qr(parts: Sequence[Rows], ridges: Array) -> Array:
@@ -83,9 +86,9 @@ def _solve_qr(parts: Sequence[Rows], ridges: Array) -> Array:
         if len(parts) > 1 and part.n_waiting > width // 2:
             part.compress()  # other folds will need it too
         if part.triangle is not None:
-            triangle = _absorb(triangle, part.triangle, triangular=True)
+            absorb(triangle, part.triangle, triangular=True)
         if part.n_waiting:
-            triangle = _absorb(triangle, _stack(part.waiting))
+            absorb(triangle, _stack(part.waiting))
     return blas.dtrsm(1.0, triangle[:n, :n], triangle[:n, n:])
 
 
@@ -93,24 +96,21 @@ def _solve_dual(rows: Array, ridges: Array) -> Array:
     """With fewer rows than features, W = Xᵀ(XXᵀ + λI)⁻¹Y is the smaller system."""
     least = ridges.min()
     shrink = np.sqrt(least / ridges)
-    features = rows[:, : len(ridges)] * shrink
-    kernel = blas.dsyrk(1.0, features.T, trans=1)
+    features = rows[:, : len(ridges)]
+    if shrink.min() < 1:
+        features = features * shrink
+    add_gram(kernel := np.zeros((len(rows), len(rows)), order="F"), features.T)
     dual = _solve_cholesky(kernel, least, rows[:, len(ridges) :])
-    return blas.dgemm(1.0, features.T, dual) * shrink[:, None]
+    return features.T @ dual * shrink[:, None]
 
 
 def _solve_cholesky(gram: Array, ridges: Array, right: Array) -> Array:
-    gram.reshape(-1, order="F")[:: len(gram) + 1] += ridges
-    _, solution, failed = lapack.dposv(gram, right, overwrite_a=True)
-    if failed:
+    """Solve with as much of `gram` as `right` has rows."""
+    n, step = len(right), len(gram) + 1
+    gram.reshape(-1, order="F")[: n * step : step] += ridges
+    if (solution := solve_positive(gram[:n, :n], right)) is None:
         raise np.linalg.LinAlgError("The ridge is lost in the rounding of the Gram matrix.")
     return solution
-
-
-def _absorb(triangle: Array, block: Array, *, triangular: bool = False) -> Array:
-    """Return the R of `block` stacked under `triangle`, which is overwritten."""
-    panel = min(32, len(triangle))
-    return lapack.dtpqrt(len(block) * triangular, panel, triangle, block, overwrite_a=True)[0]
 
 
 def _stack(blocks: Sequence[Array]) -> Array:

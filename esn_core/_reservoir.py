@@ -12,7 +12,7 @@ from ._arrays import as_matrix, as_rows, check_inputs, is_batches
 from ._frozen import Frozen
 from ._layout import in_blocks, links_of, scattered
 from ._random import BIAS_STREAM, tap_stream, uniform
-from ._reservoir_kernels import power_steps
+from ._reservoir_kernels import log_growth
 from ._settings import MAX_UNITS, Settings, check_setting
 from ._states import drive_states
 from ._types import Array, Indices
@@ -143,22 +143,10 @@ class Reservoir(Frozen):
             cycles = self.weights.reshape(-1, math.gcd(int(self.offsets[0]), self.n_units))
             with np.errstate(divide="ignore"):
                 return math.exp(np.log(np.abs(cycles), dtype=float).mean(axis=0).max())
-        return self._growth_rate()
-
-    def _growth_rate(self) -> float:
-        """Gelfand's formula: |W^k v| grows as radius^k. Run until the rate has settled."""
+        # Gelfand's formula: |W^k v| grows as radius^k.
         vector = uniform(0, np.array([_PROBE]), self.n_units)[0]
-        growth, steps = np.empty(0), 128 * max(4, 20 // len(self.offsets))
-        while True:
-            more = np.empty(steps - len(growth))
-            power_steps(*self.packed, vector, more)
-            growth = np.concatenate([growth, more])
-            # Averaging the log length over a stretch smooths the beat of complex eigenvalues.
-            lengths = growth.cumsum().reshape(4, -1).sum(axis=1) / (steps // 4) ** 2
-            rate = lengths[3] - lengths[2]
-            if abs(rate - (lengths[2] - lengths[1])) < 0.001 or steps > 20_000:
-                return math.exp(rate) if rate > -100 else 0.0
-            steps *= 2
+        rate = log_growth(*self.packed, vector, 128 * max(4, 20 // len(self.offsets)))
+        return math.exp(rate) if rate > -100 else 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -32,7 +32,7 @@ class PackedReservoir(NamedTuple):
     recurrent: NDArray  # (blocks, links, WIDTH), in single precision
     taps: Indices  # (taps, 3): column, lag, kind
     tap_gains: Array  # (taps,)
-    drive: Array  # (blocks, 1 + taps, WIDTH): the bias, then W_z
+    drive: NDArray  # (blocks, 1 + taps, WIDTH): the bias, then W_z. The units have its precision
     readout: Array  # (outputs, padded units + 1 + taps)
     outputs: Array  # (outputs, 5): whether it integrates, its two limits, its two bounds
     initial: Array
@@ -49,6 +49,10 @@ class PackedMatrix(PackedReservoir):
     """A member with any W: `offsets` is a `Scatter`, and `recurrent` (links, WIDTH) is exact."""
 
 
+class PackedSingle(PackedReservoir):
+    """A member whose `drive`, and so its units, are in single precision. Its outputs are not."""
+
+
 def _links(offsets: Any, recurrent: Any, ring: Array, here: int, unit: int) -> Any:
     """One block of W x, where x is in the ring from `here`. For compiled callers."""
     raise TypeError("Only compiled code can call this.")
@@ -61,7 +65,7 @@ def _links_by_layout(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: A
 
 def _on_diagonals(offsets: Any, recurrent: Any, ring: Any, here: Any, unit: Any) -> Any:
     """The ring holds x twice over, so no index has to wrap."""
-    sums = fill(0.0)
+    sums = fill(ring.dtype.type(0))
     for link in range(len(offsets)):
         weights = load(recurrent, unit * len(offsets) + link * WIDTH)
         sums = fma(weights, load(ring, here + unit + offsets[link]), sums)
@@ -112,58 +116,59 @@ def _advance(net: PackedReservoir, state: Array, rows: Array, design: Array, noi
     n_in, past, width = columns - n_out, net.depth * columns, design.shape[1]
     collecting, noisy, diverged = len(design) > 0, len(noise) > 0, STABLE
 
-    # Two rings take turns at holding x; z and the fed-back table lie behind them.
+    # Two rings take turns at holding x, with z behind them. `work` has z, and the fed-back table.
     here, there = 0, 2 * padded + WIDTH
-    z, now = 2 * there, 2 * there + n_z + past
-    work = np.zeros(now + count * columns)
+    z, now = 2 * there, n_z + past
+    rings, work = np.zeros(z + n_z, drive.dtype), np.zeros(now + count * columns)
     features = design.reshape(-1)
-    _copy(state, here, work, here, n)
-    _repeat(work, here, n)
+    _copy(state, here, rings, here, n)
+    _repeat(rings, here, n)
     _copy(state, n + n_out, work, now - past, past)
-    work[z] = 1.0
+    rings[z] = work[0] = 1.0
 
     for t in range(count):
         for column in range(n_in):
             work[now + column] = rows[t, column]
         for tap in range(len(taps)):
             cell = now - taps[tap, 1] * columns + taps[tap, 0]
-            value = work[cell]
+            value = work[np.uint64(cell)]
             if taps[tap, 2] == INCREMENT:
-                value -= work[cell - columns]
+                value -= work[np.uint64(cell - columns)]
             elif taps[tap, 2] == SQUASHED:
                 value = math.tanh(value)
-            work[z + 1 + tap] = value * tap_gains[tap]
+            value *= tap_gains[tap]
+            rings[np.uint64(z + 1 + tap)] = work[np.uint64(1 + tap)] = value
 
         # x[t] = (1 − a) x[t−1] + a tanh(W x[t−1] + W_z z[t] + b)
         for unit in range(0, n, WIDTH):
-            sums = _links(offsets, recurrent, work, here, unit) * net.gain
+            sums = _links(offsets, recurrent, rings, here, unit) * net.gain
             for j in range(n_z):
-                sums = fma(load(drive, unit * n_z + j * WIDTH), work[z + j], sums)
+                sums = fma(load(drive, unit * n_z + j * WIDTH), rings[np.uint64(z + j)], sums)
+            store(rings, there + unit, sums)
             if noisy:
-                sums = sums + load(noise, t * padded + unit)
-            store(work, there + unit, sums)
+                store(rings, there + unit, sums + load(noise, t * padded + unit))
         for unit in range(0, n, WIDTH):
-            old = load(work, here + unit)
-            store(work, there + unit, fma(tanh(load(work, there + unit)) - old, net.leak_rate, old))
+            old, excited = load(rings, here + unit), tanh(load(rings, there + unit))
+            store(rings, there + unit, fma(excited - old, net.leak_rate, old))
         here, there = there, here
-        _repeat(work, here, n)
+        _repeat(rings, here, n)
         if collecting:
-            _copy(work, here, features, t * width, n)
-            _copy(work, z, features, t * width + n, width - n_out - n)
+            _copy(rings, here, features, t * width, n)
+            _copy(work, 0, features, t * width + n, width - n_out - n)
 
         # y[t] = readout of [x[t], 1, z[t]], added to y[t−1] for an output that integrates
         for output in range(n_out):
             cell, fed = now + n_in + output, rows[t, n_in + output]
             base = outputs[output, 0] * work[cell - columns]
             if not collecting or np.isnan(fed):
-                sums = fill(0.0)
+                terms = fill(0.0)
                 for unit in range(0, n, WIDTH):
                     weights = load(readout, output * (padded + n_z) + unit)
-                    sums = fma(weights, load(work, here + unit), sums)
+                    terms = fma(weights, load(rings, here + unit), terms)
                 value = base + state[n + output]
                 for j in range(n_z):
-                    value += readout[output, padded + j] * work[z + j]
-                value += total(sums)
+                    value += readout[output, np.uint64(padded + j)] * work[j]
+                value += total(terms)
                 if value < outputs[output, 3]:
                     value = outputs[output, 3]
                 elif value > outputs[output, 4]:
@@ -184,7 +189,7 @@ def _advance(net: PackedReservoir, state: Array, rows: Array, design: Array, noi
                 design[t, width - n_out + output] = fed - base
         now += columns
 
-    _copy(work, here, state, 0, n)
+    _copy(rings, here, state, 0, n)
     _copy(work, now - past, state, n + n_out, past)
     return diverged
 
@@ -232,21 +237,33 @@ def collect(
 
 
 @compiled
-def power_steps(offsets: Any, recurrent: Any, vector: Array, growth: Array) -> None:
-    """Multiply `vector` by W over and over, and write the log of each step's growth."""
-    n = len(vector)
-    here, there = 0, 2 * len(recurrent) * WIDTH + WIDTH
-    work, shrink = np.zeros(2 * there), 1.0
-    _copy(vector, here, work, here, n)
-    for step in range(len(growth)):
-        _repeat(work, here, n)
-        squares = fill(0.0)
-        for unit in range(0, n, WIDTH):
-            block = _links(offsets, recurrent, work, here, unit) * shrink
-            store(work, there + unit, block)
-            squares = fma(block, block, squares)
-        here, there = there, here
-        length = max(math.sqrt(total(squares)), 1e-300)
-        growth[step], shrink = math.log(length), 1 / length
-    for unit in range(n):
-        vector[unit] = work[here + unit] * shrink
+def log_growth(offsets: Any, recurrent: Any, vector: Array, steps: int) -> float:
+    """The log of the factor by which W lengthens `vector` in the long run.
+
+    The steps are doubled until it has settled. Averaging the log of the length over a quarter of
+    them smooths the beat of complex eigenvalues.
+    """
+    n, here, there = len(vector), 0, 2 * len(vector) + 3 * WIDTH
+    rings, sums = np.zeros(2 * there, recurrent.dtype), np.zeros(4)
+    _copy(vector, here, rings, here, n)
+    shrink, log_length, done = 1.0, 0.0, 0
+    while True:
+        for step in range(done, steps):
+            _repeat(rings, here, n)
+            squares = fill(0.0)
+            for unit in range(0, n, WIDTH):
+                block = _links(offsets, recurrent, rings, here, unit) * shrink
+                store(rings, there + unit, block)
+                squares = fma(block, block, squares)
+            here, there = there, here
+            length = math.sqrt(total(squares))
+            if length == 0:
+                return -np.inf
+            log_length, shrink = log_length + math.log(length), 1 / length
+            sums[4 * step // steps] += log_length
+        earlier, rate = sums[2] - sums[1], sums[3] - sums[2]
+        if abs(rate - earlier) < 0.001 * (steps / 4) ** 2 or steps > 20_000:
+            return rate / (steps / 4) ** 2
+        sums[1] = sums[2] + sums[3]  # the first quarter is never read
+        sums[2] = sums[3] = 0.0
+        done, steps = steps, 2 * steps

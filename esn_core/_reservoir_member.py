@@ -10,7 +10,14 @@ import numpy as np
 from ._layout import in_blocks
 from ._member import MAX_SETTLE, Family, Member
 from ._reservoir import Reservoir
-from ._reservoir_kernels import INCREMENT, LEVEL, SQUASHED, PackedMatrix, PackedReservoir
+from ._reservoir_kernels import (
+    INCREMENT,
+    LEVEL,
+    SQUASHED,
+    PackedMatrix,
+    PackedReservoir,
+    PackedSingle,
+)
 from ._settings import MAX_UNITS
 from ._simd import WIDTH
 from ._types import Array, Indices
@@ -88,9 +95,10 @@ class ReservoirMember(Member):
     def with_cold_settle(self, steps: int) -> Self:
         return replace(self, cold_settle=steps)
 
-    def kernel_with(self, readout: Array) -> PackedReservoir:
+    def kernel_with(self, readout: Array, *, single: bool = False) -> PackedReservoir:
         """Return the kernel with another readout. The fixed weights are not packed again."""
-        return self.kernel._replace(readout=_padded(readout, self.n_units))
+        kernel = self.single_kernel if single else self.kernel
+        return kernel._replace(readout=_padded(readout, self.n_units))
 
     def fitted(self, readout: Array, kernel: PackedReservoir, initial: Array) -> Self:
         """Return the network with this readout, for which `kernel_with` gave the kernel."""
@@ -123,6 +131,11 @@ class ReservoirMember(Member):
             np.concatenate([self.integrates[:, None], self.limits, self.bounds], axis=1).copy(),
             np.array(self.initial, float),
         )
+
+    @cached_property
+    def single_kernel(self) -> PackedSingle:
+        """The kernel with its units in single precision. The links must lie on diagonals."""
+        return PackedSingle(*self.kernel._replace(drive=self.kernel.drive.astype(np.float32)))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {

@@ -1,11 +1,13 @@
 """What a model learns about its signals before any weight is fitted."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from ._compiled import compiled
 from ._frozen import Frozen
 from ._types import Array
 
@@ -36,23 +38,13 @@ class Scaling(Frozen):
         knee: Array | None = None,
     ) -> "Scaling":
         """Scale to zero mean and unit variance, or to [−1, 1]. NaN cells are passed over."""
-        columns = np.ascontiguousarray(table.T)
-        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
-        knee = np.zeros(len(columns)) if knee is None else knee
+        knee = np.zeros(table.shape[1]) if knee is None else knee
+        low, high, centre, spread = _statistics(table.T.astype(float, order="C"))
         least, most = low, high
         if knee.any():
-            columns, (least, most) = _warp(table, knee).T, _warp(np.array([low, high]), knee)
+            least, most, centre, spread = _statistics(_warp(table, knee).T.copy())
         if kind == "range":
             centre, spread = (most + least) / 2, (most - least) / 2
-        else:
-            # Dividing by a power of two changes no digit, and keeps every square within range.
-            unit = np.ldexp(0.5, np.frexp(np.maximum(-least, most))[1])
-            columns = columns / unit[:, None]
-            centre = columns.sum(axis=1) / len(table)
-            spread = np.sqrt(np.square(columns - centre[:, None]).sum(axis=1) / len(table))
-            if np.isnan(centre.sum()):
-                centre, spread = np.nanmean(columns, axis=1), np.nanstd(columns, axis=1)
-            centre, spread = centre * unit, spread * unit
         varies = _varies(low, high)
         return cls(np.where(varies, centre, least), np.where(varies, spread, 1.0), low, high, knee)
 
@@ -105,6 +97,31 @@ class Scaling(Frozen):
         """The derivative of `unwarp`."""
         knee = self.knee[-warped.shape[-1] :]
         return np.where(knee > 0, np.hypot(knee, self.unwarp(warped)), 1.0)
+
+
+@compiled
+def _statistics(columns: Array) -> Array:
+    """Shape (4, columns): the least, greatest, mean and standard deviation, NaN cells aside."""
+    found = np.zeros((4, len(columns)))
+    for k in range(len(columns)):
+        low, high, count = np.nan, np.nan, 0
+        for value in columns[k]:
+            if not np.isnan(value):
+                low, high = low if low < value else value, high if high > value else value
+                count += 1
+        # Dividing by a power of two changes no digit, and keeps every square within range.
+        unit = math.ldexp(0.5, math.frexp(max(-low, high))[1])
+        mean, squares = 0.0, 0.0
+        for _ in range(2):  # the second pass makes up for the rounding in the first
+            total, squares = 0.0, 0.0
+            for value in columns[k]:
+                if not np.isnan(value):
+                    gap = value / unit - mean
+                    total, squares = total + gap, squares + gap * gap
+            mean += total / count
+        found[0, k], found[1, k] = low, high
+        found[2, k], found[3, k] = mean * unit, math.sqrt(squares / count) * unit
+    return found
 
 
 def _warp(values: Array, knee: Array) -> Array:

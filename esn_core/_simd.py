@@ -1,8 +1,11 @@
-"""A block of 16 doubles as a numba value, which LLVM maps onto the machine's vector registers.
+"""A block of 16 numbers as a numba value, which LLVM maps onto the machine's vector registers.
 
 Spelling the vectors out, instead of hoping that loops vectorise, keeps a block of units in
 registers from its first link to its tanh, and fixes the order of every sum. Indices are flat
 positions in C-contiguous arrays, and are not checked.
+
+A block has the precision of the array that it was read from. Arithmetic on several blocks is in
+the highest of their precisions, whatever that of the plain numbers among them.
 """
 
 import math
@@ -15,25 +18,31 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from ._compiled import inlined
-
 WIDTH = 16
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
 class _BlockType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Block")
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(name=f"Block({dtype})")
+        self.dtype = dtype
 
 
-_BLOCK = _BlockType()
+_SINGLE, _DOUBLE = _BlockType(types.float32), _BlockType(types.float64)
+_VECTORS = {
+    _SINGLE: ir.VectorType(ir.FloatType(), WIDTH),
+    _DOUBLE: ir.VectorType(ir.DoubleType(), WIDTH),
+}
+_MANTISSAS = {_SINGLE: 23, _DOUBLE: 52}  # in bits
 
 
 @register_model(_BlockType)
 class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, front_type: Any) -> None:
-        super().__init__(manager, front_type, _DOUBLES)
+        super().__init__(manager, front_type, _VECTORS[front_type])
+
+
+def _block_of(dtype: Any) -> _BlockType:
+    return _SINGLE if dtype == types.float32 else _DOUBLE
 
 
 def _lanes(indices: Any) -> Any:
@@ -41,30 +50,29 @@ def _lanes(indices: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
 
 
-def _widen(builder: Any, value: Any) -> Any:
-    """Repeat a scalar over a block; pass a block through."""
-    if value.type == _DOUBLES:
-        return value
-    first = builder.insert_element(_DOUBLES(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _lanes([0] * WIDTH))
+def _convert(builder: Any, value: Any, kind: _BlockType) -> Any:
+    """Repeat a number over a block, or change a block's precision."""
+    vector = _VECTORS[kind]
+    if not isinstance(value.type, ir.VectorType):
+        first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, _lanes([0] * WIDTH))
+    return builder.fpext(value, vector) if kind == _DOUBLE else builder.fptrunc(value, vector)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> tuple[Any, Any]:
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    vector = ir.VectorType(context.get_value_type(kind.dtype), WIDTH)
-    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer()), vector
+    return builder.bitcast(builder.gep(data, [index]), _VECTORS[_block_of(kind.dtype)].as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Read a block from a float32 or float64 array."""
+    kind = _block_of(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, vector = _address(context, builder, array, *args)
-        value = builder.load(pointer, align=4, typ=vector)
-        return value if vector == _DOUBLES else builder.fpext(value, _DOUBLES)
+        return builder.load(_address(context, builder, array, *args), align=4, typ=_VECTORS[kind])
 
-    return _BLOCK(array, types.intp), emit
+    return kind(array, types.intp), emit
 
 
 @intrinsic
@@ -74,7 +82,7 @@ def gather(_: Any, array: Any, origin: Any, places: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
         first = builder.gep(context.make_array(places)(context, builder, args[2]).data, [args[3]])
-        block, word = _DOUBLES(ir.Undefined), ir.IntType(64)
+        block, word = _VECTORS[_DOUBLE](ir.Undefined), ir.IntType(64)
         for lane in range(WIDTH):
             if lane % 4 == 0:  # loads are what limits this, so one fetches four places
                 address = builder.bitcast(builder.gep(first, [word(lane)]), word.as_pointer())
@@ -84,17 +92,18 @@ def gather(_: Any, array: Any, origin: Any, places: Any, index: Any) -> Any:
             block = builder.insert_element(block, value, ir.IntType(32)(lane))
         return block
 
-    return _BLOCK(array, types.intp, places, types.intp), emit
+    return _DOUBLE(array, types.intp, places, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, block: Any) -> Any:
-    """Write a block to a float64 array."""
+    """Write a block to a float32 or float64 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2])[0], align=8)
+        value = _convert(builder, args[2], _block_of(array.dtype))
+        builder.store(value, _address(context, builder, array, *args[:2]), align=4)
 
-    return types.void(array, types.intp, _BLOCK), emit
+    return types.void(array, types.intp, block), emit
 
 
 @intrinsic
@@ -109,22 +118,28 @@ def total(_: Any, block: Any) -> Any:
             value = builder.fadd(low, high)
         return builder.extract_element(value, ir.IntType(32)(0))
 
-    return types.float64(_BLOCK), emit
+    return block.dtype(block), emit
 
 
-def _lanewise(instructions: Callable[..., Any]) -> Callable[..., Any]:
-    """Type an operation whose arguments are blocks, or floats that stand for whole blocks."""
+def _lanewise(instructions: Callable[..., Any], *kinds: Any) -> Any:
+    """Type an operation whose arguments are blocks, or numbers that stand for whole blocks."""
+    result = _DOUBLE if _DOUBLE in kinds else _SINGLE
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return instructions(builder, *(_widen(builder, value) for value in args))
+        return instructions(builder, *(_convert(builder, value, result) for value in args))
 
-    return lambda *kinds: (_BLOCK(*(k if k == _BLOCK else types.float64 for k in kinds)), emit)
+    return result(*(k if k in _VECTORS else result.dtype for k in kinds)), emit
 
 
 @intrinsic
 def fill(_: Any, value: Any) -> Any:
-    """Make a block of one value."""
-    return _lanewise(lambda builder, block: block)(value)
+    """Make a block of one value, in its precision."""
+    kind = _block_of(value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _convert(builder, args[0], kind)
+
+    return kind(kind.dtype), emit
 
 
 @intrinsic
@@ -132,11 +147,12 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a b + c, fused where the processor can."""
 
     def instructions(builder: Any, *args: Any) -> Any:
-        kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
-        name = f"llvm.fmuladd.v{WIDTH}f64"
+        vector = args[0].type
+        kind = ir.FunctionType(vector, [vector] * 3)
+        name = f"llvm.fmuladd.v{WIDTH}{vector.element.intrinsic_name}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-    return _lanewise(instructions)(a, b, c)
+    return _lanewise(instructions, a, b, c)
 
 
 @intrinsic
@@ -147,31 +163,32 @@ def clip(_: Any, block: Any, low: Any, high: Any) -> Any:
         x = builder.select(builder.fcmp_ordered(">", x, low), x, low)
         return builder.select(builder.fcmp_ordered("<", x, high), x, high)
 
-    return _lanewise(instructions)(block, low, high)
+    return _lanewise(instructions, block, low, high)
 
 
 @intrinsic
 def to_exponent(_: Any, block: Any) -> Any:
-    """Return 2^(k − 1023), where k is held in each lane's lowest bits."""
+    """Return the powers of two whose biased exponents are held in each lane's lowest bits."""
+    integers = ir.VectorType(ir.IntType(block.dtype.bitwidth), WIDTH)
 
     def instructions(builder: Any, x: Any) -> Any:
-        shifted = builder.shl(builder.bitcast(x, _INTEGERS), _INTEGERS([52] * WIDTH))
-        return builder.bitcast(shifted, _DOUBLES)
+        shifted = builder.shl(builder.bitcast(x, integers), integers([_MANTISSAS[block]] * WIDTH))
+        return builder.bitcast(shifted, x.type)
 
-    return _lanewise(instructions)(block)
+    return _lanewise(instructions, block)
 
 
 def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y))(a, b)
+        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
 
     @overload(symbol, inline="always")
     def _operator(a: Any, b: Any) -> Any:
         def implementation(a: Any, b: Any) -> Any:
             return apply(a, b)
 
-        return implementation if _BLOCK in (a, b) else None
+        return implementation if a in _VECTORS or b in _VECTORS else None
 
 
 _define(operator.add, "fadd")
@@ -179,18 +196,37 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
-_ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a whole number, plus 1023, in the lowest bits
+# The even and the odd terms of the Padé forms (3, 3) and (6, 6) of exp(2r), highest power first.
+_PADE = {
+    _SINGLE: ((2 / 5, 1.0), (1 / 15, 1.0)),
+    _DOUBLE: ((1 / 10395, 2 / 99, 5 / 11, 1.0), (1 / 495, 4 / 33, 1.0)),
+}
+_EXPONENT_BIASES = {_SINGLE: 127, _DOUBLE: 1023}
 
 
-@inlined
 def tanh(x: Any) -> Any:
-    """tanh to within 3e-16, from exp(2x) = 2^k exp(2r) and the (6, 6) Padé form of exp."""
-    x = clip(x, -20.0, 20.0)
-    rounded = fma(x, 2 / math.log(2), _ROUNDER)
-    r = fma(rounded - _ROUNDER, -math.log(2) / 2, x)
-    square = r * r
-    even = fma(fma(fma(square, 1 / 10395, 2 / 99), square, 5 / 11), square, 1.0)
-    odd = fma(fma(square, 1 / 495, 4 / 33), square, 1.0) * r
-    power = to_exponent(rounded)
-    below, above = power - 1.0, power + 1.0
-    return fma(below, even, above * odd) / fma(above, even, below * odd)
+    """tanh to within 3e-16, or 2e-7 in single precision, from exp(2x) = 2^k exp(2r)."""
+    raise TypeError("Only compiled code can call this.")
+
+
+@overload(tanh, jit_options={"forceinline": True, "error_model": "numpy"})
+def _tanh_by_precision(x: Any) -> Any:
+    evens, odds = _PADE[x]
+    # Adding it leaves a whole number, plus the exponent's bias, in the lowest bits.
+    rounder = 1.5 * 2.0 ** _MANTISSAS[x] + _EXPONENT_BIASES[x]
+
+    def implementation(x: Any) -> Any:
+        x = clip(x, -20.0, 20.0)
+        rounded = fma(x, 2 / math.log(2), rounder)
+        r = fma(rounded - rounder, -math.log(2) / 2, x)
+        square = r * r
+        even, odd = fma(square, evens[0], evens[1]), fma(square, odds[0], odds[1])
+        for k in range(2, len(evens)):
+            even = fma(even, square, evens[k])
+        for k in range(2, len(odds)):
+            odd = fma(odd, square, odds[k])
+        odd, power = odd * r, to_exponent(rounded)
+        below, above = power - 1.0, power + 1.0
+        return fma(below, even, above * odd) / fma(above, even, below * odd)
+
+    return implementation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._readout import BLOCK_ROWS, Rows, needs_qr, prefilter, solve
+from ._readout import Rows, block_rows, needs_qr, prefilter, solve
 from ._reservoir import DrivenReservoir, Reservoir
 from ._reservoir_kernels import PackedReservoir, collect
 from ._reservoir_member import ReservoirMember
@@ -17,6 +17,9 @@ from ._wiring import wire
 
 _NOTHING = np.zeros((0, 0))
 _SMALLEST_RIDGE = 1e-26  # below it, rounding in collinear features would be fitted
+# A unit in single precision errs with a variance of about 1e-14 / leak_rate. Summed over the rows,
+# that acts as a ridge, so it is allowed where the real one is a thousand times as large.
+_SINGLE_RIDGE = 1e-11
 
 
 class _Group(NamedTuple):
@@ -37,10 +40,16 @@ class Training:
         data: What it learns from.
         reservoir: Recurrent weights to use in place of random ones. One that brings its own
             input weights is taken as it is, and starts from x = 0.
+        single: Whether the units may be driven in single precision, if the ridge hides that.
     """
 
     def __init__(
-        self, settings: Settings, data: TrainingSet, reservoir: Reservoir | None = None
+        self,
+        settings: Settings,
+        data: TrainingSet,
+        reservoir: Reservoir | None = None,
+        *,
+        single: bool = False,
     ) -> None:
         self._settings, self._data = settings, data
         self._wired = wired = wire(settings, data, reservoir)
@@ -53,14 +62,15 @@ class Training:
             self._ridges[n_units] = min(self._ridges[n_units], 1e-3)
         self._exact = needs_qr(self._ridges, data.n_rows)
         self._teacher, self._tables = wired, data.tables
+        hidden = settings.ridge * wired.leak_rate > _SINGLE_RIDGE * data.n_rows
+        self._single = single and hidden and n_units > 0 and wired.reservoir.on_diagonals
 
         # Unmeasured outputs are fed back from the very readout that is being fitted. So start
         # from those of the same network without feedback, which needs none, and fit again.
         holes = settings.feeds_back and not data.complete
         if holes:
-            guide = Training(
-                replace(settings, output_lags=0, tracking=0.5), data, reservoir
-            ).member()
+            unfed = replace(settings, output_lags=0, tracking=0.5)
+            guide = Training(unfed, data, reservoir, single=single).member(rough=True)
             self._tables = [np.where(np.isnan(t), _predictions(guide, t), t) for t in data.tables]
         self._collect()
         if holes:
@@ -71,10 +81,14 @@ class Training:
             self._tables = [_predictions(self._teacher, table) for table in self._tables]
             self._collect()
 
-    def member(self, without: int | None = None) -> ReservoirMember:
-        """Return the network fitted on every part, or on all but one."""
+    def member(self, without: int | None = None, *, rough: bool = False) -> ReservoirMember:
+        """Return the network fitted on every part, or on all but one.
+
+        A `rough` one is only for scoring here and now. It runs in the precision that it was driven
+        in, until it is copied or sent to another process.
+        """
         wired, readout = self._wired, self._readout(without)
-        net = wired.kernel_with(readout)
+        net = wired.kernel_with(readout, single=rough and self._single)
         as_wired = self._data.from_rest or isinstance(wired.reservoir, DrivenReservoir)
         return wired.fitted(readout, net, wired.initial if as_wired else self._resting_state(net))
 
@@ -105,13 +119,15 @@ class Training:
             self._collect_record(index, noise)
 
     def _collect_record(self, index: int, generator: np.random.Generator | None) -> None:
-        data, net = self._data, self._teacher.kernel
+        data = self._data
+        net = self._teacher.single_kernel if self._single else self._teacher.kernel
         state = net.initial
         n_in, n_features, half = data.n_inputs, len(self._ridges), self._settings.noise
+        step = block_rows(n_features + data.n_outputs, exact=self._exact)
         for first, last, part in data.records[index].stretches:
             carries = [np.zeros((2, n_features + len(group.outputs))) for group in self._groups]
-            for begin in range(first, last, BLOCK_ROWS):
-                span = slice(begin, min(begin + BLOCK_ROWS, last))
+            for begin in range(first, last, step):
+                span = slice(begin, min(begin + step, last))
                 rows, noise = self._tables[index][span].copy(), _NOTHING
                 if generator is not None:
                     noise = generator.uniform(-half, half, (len(rows), net.drive[:, 0].size))

@@ -1,6 +1,5 @@
 """The program that checks the exported C on the machine that will run it."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from .._form_member import FormMember
 from .._made_up import made_up_inputs
 from .._model import Model
-from .._run import DivergenceWarning
 from .._types import Array
 from ._c import CSource
 
@@ -54,8 +52,7 @@ class SelfTest:
 
 
 def _outputs(model: Model, inputs: Array, runs: list[Array]) -> Array:
-    with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-        outputs = [model.simulate(inputs, warmup=measured).outputs for measured in runs]
+    outputs = [model.simulate(inputs, warmup=measured, warn=False).outputs for measured in runs]
     return np.concatenate(outputs).reshape(-1, model.n_outputs)
 
 

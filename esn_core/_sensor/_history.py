@@ -1,12 +1,11 @@
 """A run that remembers its latest rows, so that they can be changed and run again."""
 
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
 
 from .._model import Model
-from .._run import DivergenceWarning, Run, State
+from .._run import Run, State
 from .._types import Array
 
 SEGMENT = 500  # rows between the states that are kept, and so the most that are run in vain
@@ -44,8 +43,7 @@ class History:
 
     def run(self, rows: Array, state: State) -> Run:
         inputs, measured = np.hsplit(rows[:, 1:], [self.model.n_inputs])
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            return self.model.simulate(inputs, warmup=measured, state=state)
+        return self.model.simulate(inputs, warmup=measured, state=state, warn=False)
 
     def append(self, rows: Array, after: State) -> None:
         """Add rows, which lead from `state` to `after`."""

@@ -7,9 +7,9 @@ from scipy.linalg import lapack
 
 from .._marquardt import marquardt
 from .._persistence import independent_count
-from .._types import Array
+from .._types import Array, Mapper
 from ._kernels import Rows
-from ._network import Network
+from ._network import Network, Stretch
 from ._settings import TrainedSettings
 
 _PATIENCE, _TOLERANCE = 10, 0.005  # stop once this many steps lowered the MSE by under this share
@@ -30,6 +30,7 @@ def descend(
     *,
     warm: bool = False,
     only_starts: bool = False,
+    mapper: Mapper = map,
 ) -> tuple[Network, bool]:
     """Minimise Σ cells · log(MSE) over the outputs, plus penalties.
 
@@ -48,13 +49,14 @@ def descend(
         scales[: -net.G.size] = 0.0
     gap = _SETTLINGS / max(np.diff(rows.begins).max(), 4 * _SETTLINGS)
     slowest, stiffness, mse = 1 - gap, np.sqrt(cells.sum()) / gap, np.ones(len(cells))
-    excess = np.zeros(net.n_states)  # like `mse`, it is that of the latest cost
+    excess, stretches = np.zeros(net.n_states), list[Stretch]()  # like `mse`, of the latest cost
 
     def cost(weights: Array) -> float:
         if not np.isfinite(weights).all():
             return np.inf
         moved = net.shaped(weights)
-        mse[:] = moved.squares(rows) / np.maximum(cells, 1) + _FLOOR
+        squares, stretches[:] = moved.run(rows)
+        mse[:] = squares / np.maximum(cells, 1) + _FLOOR
         if linear is None:
             excess[:] = stiffness * np.maximum(
                 np.hypot(*lapack.dgeev(moved.A, 0, 0)[:2]) - slowest, 0
@@ -63,7 +65,7 @@ def descend(
 
     def normal(weights: Array) -> tuple[Array, Array]:
         moved = net.shaped(weights)
-        curvature, gradient = moved.normal(rows, mse**-0.5, cells.sum())
+        curvature, gradient = moved.normal(rows, stretches, mse**-0.5, cells.sum(), mapper)
         for radius, slope in _slow_poles(moved, slowest) if excess.any() else ():
             curvature += stiffness**2 * np.outer(slope, slope)
             gradient += stiffness**2 * (radius - slowest) * slope

@@ -10,11 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import _kernels
+from .._bare import Bare
 from .._form import GeneralForm
 from .._form_member import FormMember
 from .._training_set import TrainingSet
-from .._types import Array
+from .._types import Array, Mapper
 from ._kernels import Rows
 from ._network import Network
 from ._settings import TrainedSettings
@@ -37,6 +37,7 @@ def primed(
     rows: Rows,
     z: Array,
     noises: Noises | None,
+    mapper: Mapper,
 ) -> tuple[FormMember, Noises]:
     """Return the member with the gain for `noises`, or else for the best that were tried."""
     n, n_v, n_out = net.n_states, net.P.shape[1], data.n_outputs
@@ -55,8 +56,12 @@ def primed(
         K[: n + n_out] = _kalman_gain(F, H, np.r_[[state_noise / information] * n, bases], R)
         return FormMember(settings.family, replace(form, K=K))
 
+    @cache
+    def error(noises: Noises) -> float:
+        return _error(member(*noises), tables, settings, data.from_rest)
+
     def best(options: list[Noises]) -> Noises:
-        errors = [_error(member(*one), tables, settings, data.from_rest) for one in options]
+        errors = np.array(list(mapper(error, options)))
         return options[np.argmin(errors + _WORTH * np.arange(len(options)))]
 
     if noises is None:
@@ -104,8 +109,10 @@ def _error(
             known = ~np.isnan(table[: len(table) - horizon - warmup + 1, -n_out:]).all(axis=1)
             firsts = np.flatnonzero(known) if known.any() else np.zeros(1, np.int64)
             starts = warmup + firsts[:: len(firsts) * len(tables) // _STARTS + 1]
-        out, fed = np.empty((len(starts), horizon, n_out)), settings.use_measured
-        if not _kernels.free_runs(member.kernel, table, starts, warmup, fed, out):
+        fed = settings.use_measured
+        if (
+            out := Bare(member).free_runs(table, starts, horizon, warmup, use_measured=fed)
+        ) is None:
             return np.inf
         errors = out - table[starts[:, None] + np.arange(horizon), -n_out:]
         squares += np.nansum(errors**2, axis=(0, 1))

@@ -1,12 +1,13 @@
 """Training a network: a linear start, refined, then grown by units and trained as a whole."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from .._form_member import FormMember
 from .._training_set import TrainingSet
-from .._types import Array
+from .._types import Array, Mapper
 from ._descent import descend
 from ._kernels import Rows
 from ._linear_start import lag_start, subspace_start
@@ -46,11 +47,17 @@ class Trained:
     sums: Sums
     lengths: tuple[int, ...]  # of the records that the starting states belong to
     converged: bool
+    mapper: Mapper = map  # may share work among threads
 
     @classmethod
     @np.errstate(all="ignore")
     def on(
-        cls, data: TrainingSet, settings: TrainedSettings, steps: int, without: int | None = None
+        cls,
+        data: TrainingSet,
+        settings: TrainedSettings,
+        steps: int,
+        without: int | None = None,
+        mapper: Mapper = map,
     ) -> "Trained":
         """Train afresh for at most that many steps, on every part or on all but one."""
         sums = Sums.learn(data, settings)
@@ -60,15 +67,17 @@ class Trained:
         else:
             net = lag_start(rows, settings.states)
         linear_steps = min(_LINEAR_STEPS, steps) if settings.units else steps
-        net, converged = descend(_whitened(net, rows), None, rows, settings, linear_steps)
+        train = partial(descend, mapper=mapper)
+        net, converged = train(_whitened(net, rows), None, rows, settings, linear_steps)
         net = _whitened(net, rows)
         linear, centre = net.M if settings.units else None, net.trace(rows)[0].mean(axis=0)[:-1]
         if settings.units:
             net, first = _grown(net, centre, settings), steps // 3 if rows.integrates.any() else 0
             if first:  # the linear model's errors say little of the noise
-                net, _ = descend(net, linear, _detrended(net, rows), settings, first)
-            net, converged = descend(net, linear, _detrended(net, rows), settings, steps - first)
-        return cls(settings, net, linear, centre, sums, tuple(map(len, data.tables)), converged)
+                net, _ = train(net, linear, _detrended(net, rows), settings, first)
+            net, converged = train(net, linear, _detrended(net, rows), settings, steps - first)
+        lengths = tuple(map(len, data.tables))
+        return cls(settings, net, linear, centre, sums, lengths, converged, mapper)
 
     @np.errstate(all="ignore")
     def further(self, data: TrainingSet, steps: int, without: int | None = None) -> "Trained":
@@ -76,7 +85,9 @@ class Trained:
         rows = training_rows(data, self.settings, self.sums, without)
         net = self._started(data, rows)
         rows = _detrended(net, rows)
-        net, converged = descend(net, self.linear, rows, self.settings, steps, warm=True)
+        net, converged = descend(
+            net, self.linear, rows, self.settings, steps, warm=True, mapper=self.mapper
+        )
         return replace(self, network=net, lengths=tuple(map(len, data.tables)), converged=converged)
 
     def widened(self, units: int) -> "Trained":
@@ -111,7 +122,7 @@ class Trained:
             bias = np.sum(errors, axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
             net.M[net.n_states :, net.P.shape[1] - 1] -= bias
         form = general_form(net, self.settings, self.sums, data, rows, z)
-        return primed(form, net, self.settings, data, rows, z, noises)
+        return primed(form, net, self.settings, data, rows, z, noises, self.mapper)
 
     def _started(self, data: TrainingSet, rows: Rows) -> Network:
         """The network, with starting states for these records."""
@@ -129,6 +140,7 @@ class Trained:
             _STARTING_STEPS,
             warm=True,
             only_starts=True,
+            mapper=self.mapper,
         )[0]
 
 

@@ -1,6 +1,5 @@
 """Running a saved model over a table. Needs neither Optuna nor scikit-learn, so it starts fast."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import processes
-from esn_core import Array, DivergenceWarning, Estimates, Indices, Model, check_setting
+from esn_core import Array, Estimates, Indices, Model, check_setting
 from studies._evaluation._cleaning import listed
 from studies._evaluation._later import usual_warmup
 from studies._evaluation._metrics import Errors, coverage, metrics
@@ -74,8 +73,9 @@ def predict_table(
     for index, (batch, shown) in enumerate(zip(dataset.batches, warmups, strict=True)):
         rows = np.concatenate([batch.rows, sheet.future(index, ahead[index])])
         inputs = np.zeros((len(rows), 0)) if steps else batch.inputs
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            run = model.simulate(inputs, warmup=batch.outputs[: None if use_measured else shown])
+        run = model.simulate(
+            inputs, warmup=batch.outputs[: None if use_measured else shown], warn=False
+        )
         sheet.fill(batch, rows, Estimates.of(run, model), shown)
         if run.diverged is not None:
             sheet.notes.append(

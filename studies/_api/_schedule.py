@@ -2,13 +2,12 @@
 
 import math
 import os
-import warnings
 from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
 import processes
-from esn_core import Array, DivergenceWarning, Estimates, Model, Sensor, check_setting
+from esn_core import Array, Estimates, Model, Sensor, check_setting
 from studies._evaluation._cleaning import listed
 from studies._evaluation._later import usual_warmup
 
@@ -92,8 +91,7 @@ def predict_new_rows(
         sheet.fill(batch, batch.rows, sensor.run(batch.inputs, fed, times), shown)
         place.label, place.reached[label] = label, float(times[-1])
     if steps:
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            run = model.simulate(steps=steps, state=sensor.state)
+        run = model.simulate(steps=steps, state=sensor.state, warn=False)
         last = dataset.batches[-1]
         none = replace(last, inputs=last.inputs[:0], outputs=last.outputs[:0], rows=last.rows[:0])
         sheet.fill(none, sheet.future(-1, steps), Estimates.of(run, model), 0)

@@ -8,10 +8,12 @@ import numpy as np
 
 from esn_core import (
     Array,
+    Bare,
     Indices,
-    Model,
+    Member,
     Record,
     Reservoir,
+    ReservoirMember,
     Scaling,
     Settings,
     Training,
@@ -80,18 +82,26 @@ class Folds:
     def with_runs(self, change: Callable[[ScoredRuns], ScoredRuns]) -> "Folds":
         return replace(self, runs={k: list(map(change, runs)) for k, runs in self.runs.items()})
 
-    def fits(
-        self, settings: Settings, reservoir: Reservoir | None = None
-    ) -> Callable[[int], Model]:
-        """Drive a network once, and return what fits it without a given fold."""
-        training = Training(settings, self.data, reservoir)
-        return lambda fold: Model.of(training.member(without=fold), self.data.scaling)
+    def members(
+        self, settings: Settings, reservoir: Reservoir | None = None, *, rough: bool = False
+    ) -> dict[int, ReservoirMember]:
+        """Drive a network once, and fit it without each fold. See `Training.member` for `rough`."""
+        training = Training(settings, self.data, reservoir, single=rough)
+        return {fold: training.member(fold, rough=rough) for fold in self.runs}
+
+    def predictions_of(self, members: Mapping[int, Member]) -> Array | None:
+        """Predict `measured`, each fold by its member. None if a run diverges."""
+        scaled = self._by_fold(lambda fold: Bare(members[fold]), self.data.tables)
+        return None if scaled is None else self.data.scaling.restore(scaled)
 
     def predictions(self, fit_without: Callable[[int], Predictor]) -> Array | None:
         """Predict `measured`, each fold by a fit that left it out. None if a run diverges."""
+        return self._by_fold(fit_without, self.tables)
+
+    def _by_fold(self, predictor: Callable[[int], Predictor], tables: list[Array]) -> Array | None:
         pieces = []
         for fold, runs in self.runs.items():
-            if (piece := predict(fit_without(fold), self.tables, runs)) is None:
+            if (piece := predict(predictor(fold), tables, runs)) is None:
                 return None
             pieces.append(piece)
         return np.concatenate(pieces)
@@ -110,9 +120,8 @@ class Folds:
         """Per fold, the mean over outputs of the log of the squared errors' sum."""
         if predictions is None:
             return np.full(len(self.runs), np.inf)
-        sizes = [sum(run.lengths.sum() for run in runs) for runs in self.runs.values()]
         squares = np.nan_to_num(predictions - self.measured) ** 2
-        sums = np.add.reduceat(squares, np.cumsum([0, *sizes[:-1]]))
+        sums = np.add.reduceat(squares, self._fold_firsts)
         return np.log10(sums + 1e-300).mean(axis=1)
 
     def error(self, predictions: Array, output: int) -> float:
@@ -126,6 +135,11 @@ class Folds:
         """An output's errors at its measured cells, over its standard deviation."""
         errors = predictions - self.measured[:, output]
         return (errors if self.data.complete else errors[~np.isnan(errors)]) / self._spreads[output]
+
+    @cached_property
+    def _fold_firsts(self) -> Indices:
+        sizes = [sum(run.lengths.sum() for run in runs) for runs in self.runs.values()]
+        return np.cumsum([0, *sizes[:-1]])
 
     @cached_property
     def _spreads(self) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -45,7 +46,7 @@ class ScoredRuns:
         """The rows of all the runs, one run after another."""
         return (self.starts[:, None] + np.arange(self.horizon))[self._inside]
 
-    @property
+    @cached_property
     def lengths(self) -> Indices:
         return np.minimum(self.horizon, self.end - self.starts)
 

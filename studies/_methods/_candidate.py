@@ -6,14 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from esn_core import Array, Family, Member, Model, TrainingSet
+from esn_core import Array, Family, Member, TrainingSet
 from studies._evaluation._folds import Folds
 from studies._search._declaration import Score
 
 SCORE_NAME = "log10 relative MSE"
 PENALTY = 3.0  # the score that is stored for a trial that diverged
 # Rises whenever the same parameters would score differently, so that old studies are not continued.
-EVALUATION_VERSION = 2
+EVALUATION_VERSION = 3
 
 
 class Candidate(Protocol):
@@ -26,7 +26,7 @@ class Candidate(Protocol):
     def described(self) -> Mapping[str, Any]:
         """Its settings, as JSON values for a summary."""
 
-    def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "Candidate"]:
+    def fit_folds(self, folds: Folds) -> tuple[Mapping[int, Member], "Candidate"]:
         """Fit it once without each fold that is scored."""
 
     @property
@@ -65,13 +65,9 @@ def held_out(folds: Folds, candidate: Candidate) -> HeldOut | None:
         members, fitted = candidate.fit_folds(folds)
     except np.linalg.LinAlgError:
         return None
-    if (predictions := predictions_of(folds, members)) is None:
+    if (predictions := folds.predictions_of(members)) is None:
         return None
     return HeldOut(fitted, members, predictions, folds.errors(predictions))
-
-
-def predictions_of(folds: Folds, members: Mapping[int, Member]) -> Array | None:
-    return folds.predictions(lambda fold: Model.of(members[fold], folds.data.scaling))
 
 
 def trial_score(folds: Folds, candidate: Candidate) -> Score:

@@ -4,8 +4,6 @@ import time
 from dataclasses import replace
 from importlib.metadata import version
 
-from threadpoolctl import threadpool_limits
-
 from esn_core import Model, log_facts
 from studies._evaluation._calibration import refitted
 from studies._evaluation._diagnostics import unlearnable
@@ -18,6 +16,7 @@ from studies._results._summary import Summary
 from studies._results._verdict import trusted, verdict
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
+from studies._search.workers._worker import one_thread
 
 from ._assessment import assess
 from ._method import Method
@@ -25,7 +24,7 @@ from ._method import Method
 LIBRARIES = ("esn-studies", "optuna", "cmaes", "numpy", "scipy", "numba")
 # Rises whenever the same trials would give another model or summary. They are then finished anew,
 # and the old result is kept.
-FINISH_VERSION = "2"
+FINISH_VERSION = "3"
 _LONGEST_WARMUP = 1000
 
 
@@ -39,7 +38,7 @@ def conclude(runner: Runner, method: Method, outcome: Outcome, command: str = ""
     if not outcome.trials:
         raise ValueError("No trial finished in time; run it again, or raise `timeout=...`.")
     began, task = time.perf_counter(), method.setup.task
-    with threadpool_limits(1):
+    with one_thread():
         fitted = method.finish(runner, outcome)
         assessment, arrays = assess(method.setup, fitted.predictor, method.setup.linear(runner))
     best, dataset = outcome.best, task.dataset

@@ -101,11 +101,12 @@ class Experiment:
         """Run, resume or join the study, and return its result."""
         declare = self.protocol(protocol, choices)
         warm_workers(runner, choices.trials)
-        method = declare(runner, self, choices)
-        outcome = runner.run(method.search)
-        if outcome.trials:
-            runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
-        return conclude(runner, method, outcome, command)
+        with runner.working():
+            method = declare(runner, self, choices)
+            outcome = runner.run(method.search)
+            if outcome.trials:
+                runner.say(f"{len(outcome.trials)} trials are done; now the final model.")
+            return conclude(runner, method, outcome, command)
 
 
 def declared_in(package: str) -> dict[str, Experiment]:

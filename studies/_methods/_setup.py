@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from esn_core import Array, Member, Model, Scaling, TrainedSettings, TrainingSet
 from studies._evaluation._folds import Folds
 from studies._evaluation._kind import Kind
 from studies._evaluation._task import Task
 from studies._search._runner import Runner
+from studies._search.workers._worker import one_thread
 
 from ._candidate import Candidate, HeldOut, held_out
 from ._identity import data_id, splits
@@ -44,7 +44,7 @@ class Setup:
 
     @classmethod
     def of(cls, name: str, task: Task, integrate: bool | None = None) -> "Setup":
-        with threadpool_limits(1):
+        with one_thread():
             found = survey(task, integrate)
         if found.best.input_delays != found.least_delays:
             task = replace(task, dead_time=max(found.best.input_delays) + found.best.input_lags)
@@ -136,7 +136,7 @@ class Setup:
 
     def _each_output(self, best: Sequence[Candidate]) -> Model:
         distinct = list(dict.fromkeys(best))
-        with threadpool_limits(1):
+        with one_thread():
             members = [candidate.fit(self.seen)[0] for candidate in distinct]
         shares = np.array([[float(one == other) for other in best] for one in distinct])
         return self.model(members, shares, self.seen.scaling)

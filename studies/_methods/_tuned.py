@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from esn_core import Family
+from studies._evaluation._kind import Kind
 from studies._search._declaration import Score, Search
 from studies._search._outcome import Outcome
 from studies._search._runner import Runner
 from studies._search.samplers._settings import CMAES, GA, TPE
+from studies._search.workers._worker import one_thread
 
 from ._candidate import (
     EVALUATION_VERSION,
     PENALTY,
     SCORE_NAME,
     Candidate,
-    HeldOut,
     held_out,
     trial_score,
 )
@@ -104,7 +103,7 @@ class Tuning:
                 setup.folds, reservoirs.base_settings(survey, choices.seed), space.fixed, *limits
             )
             trials = choices.trials or reservoirs.default_trials(setup.folds)
-            with threadpool_limits(1):
+            with one_thread():
                 space = with_best_starts(space, data, choices.seed)
             cmaes = CMAES(reservoirs.POPULATION, reservoirs.STEP, space.starts)
             found["reservoir"] = self._search("reservoir", reservoir_score, data, trials, cmaes)
@@ -139,14 +138,7 @@ class Tuning:
         """Make the model from an outcome for each search, and any further candidates."""
         setup, found = self.setup, dict(zip(self.searches, outcomes, strict=True))
         folds = setup.final_folds
-        pool, notes, candidates = list[HeldOut](), list[str](), list(extra)
-        if outcome := found.get("reservoir"):
-            sized = "n_units" in {**self.choices.set, **self.choices.range}
-            candidates += leading_reservoirs(
-                self.searches["reservoir"].data, outcome, may_grow=not sized
-            )
-            notes = self.spaces["reservoir"].on_bounds(outcome.best.params) if outcome.best else []
-        pool += filter(None, runner.map(held_out, folds, candidates))
+        pool, notes = list(filter(None, runner.map(held_out, folds, extra))), list[str]()
         if outcome := found.get("trained"):
             search, units = self.searches["trained"], self.spaces["trained"].ranges.get("units")
             done = 1.0 if outcome.complete else len(outcome.trials) / search.trials  # a timeout
@@ -154,6 +146,13 @@ class Tuning:
             pool += leading_networks(
                 runner, folds, search.data, outcome, self.effort * done, most_units
             )
+        if outcome := found.get("reservoir"):
+            space, objective = self.spaces["reservoir"], self.searches["reservoir"].data
+            may_grow = "n_units" not in {**self.choices.set, **self.choices.range}
+            pool += leading_reservoirs(runner, folds, objective, outcome, pool, may_grow=may_grow)
+            if may_grow and folds.kind is not Kind.SERIES:  # so its bound holds nothing back
+                space = space.changed({"n_units": 0}, {})
+            notes = space.on_bounds(outcome.best.params) if outcome.best else []
         if setup.task.under_feedback:
             notes.append(_FEEDBACK)
         if "linear" in self.families or not pool:

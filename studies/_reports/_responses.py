@@ -1,13 +1,12 @@
 """How a model answers a step in each input."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from plotly.graph_objects import Figure
 
-from esn_core import Array, DivergenceWarning, Model, sample_time, time_unit, typical_point
+from esn_core import Array, Model, sample_time, time_unit, typical_point
 
 from ._plot import Plot, colour
 from ._prediction_plot import with_unit
@@ -60,12 +59,10 @@ def responses(
     if recipe is None:  # an integrator drifts while it waits, and acts alike at any level
         margin[n:][model.integrates] = np.inf
     low, high = (scaling.low - margin)[n:], (scaling.high + margin)[n:]
-    with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-        state = model.simulate(before).state
+    state = model.simulate(before, warn=False).state
 
     def run(inputs: Array) -> tuple[Array, np.ndarray]:
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            outputs = model.simulate(inputs, state=state).outputs.reshape(len(inputs), -1)
+        outputs = model.simulate(inputs, state=state, warn=False).outputs.reshape(len(inputs), -1)
         return outputs, np.logical_and.accumulate((low <= outputs) & (outputs <= high)).sum(axis=0)
 
     level, level_inside = run(after)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -19,6 +19,7 @@ from ._progress import make_progress
 from .samplers._settings import check_count
 from .workers import _signals
 from .workers._pools import Chunk, Job, LocalPool, Pool, module_of
+from .workers._sharing import lending
 from .workers._worker import one_thread
 
 if TYPE_CHECKING:
@@ -125,6 +126,13 @@ class Runner:
         Nothing waits for it, and its errors are ignored.
         """
         self._pool.prepare(function)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """For work between searches: arithmetic on one thread, and idle local cores to borrow."""
+        local = self._pool.workers if isinstance(self._pool, LocalPool) else 1
+        with one_thread(), lending(local - 1):
+            yield
 
     def run(self, search: Search) -> Outcome:
         """Carry a search on until it is complete or the timeout is reached."""

@@ -6,7 +6,16 @@ import numba
 import numpy as np
 import pytest
 
-from esn_core import UNFITTED, Model, Record, Settings, Training, TrainingSet, random_reservoir
+from esn_core import (
+    UNFITTED,
+    Model,
+    Record,
+    Reservoir,
+    Settings,
+    Training,
+    TrainingSet,
+    random_reservoir,
+)
 from esn_core._simd import WIDTH, load, store, tanh
 
 
@@ -115,6 +124,20 @@ def test_leaving_a_fold_out_equals_never_fitting_it(ridge):
     np.testing.assert_allclose(folded.readout, direct.readout, rtol=1e-6, atol=1e-8)
 
 
+@pytest.mark.parametrize("leak_rate", [0.01, 0.3, 1.0])
+@pytest.mark.parametrize("ridge", [1e-9, 1e-7, 1e-5, 1e-2])
+def test_single_precision_is_used_only_where_the_ridge_hides_it(ridge, leak_rate):
+    settings = Settings(n_units=90, ridge=ridge, leak_rate=leak_rate, direct_ridge=1.0)
+    exact, data = train(settings, table := plant(1500))
+    members = exact.member(), Training(settings, data, single=True).member(rough=True)
+    double, single = (
+        Model.of(one, data.scaling).simulate(table[:, :2], use_measured=table[:, 2:]).outputs[100:]
+        for one in members
+    )
+    assert (single != double).any() == (ridge * leak_rate > 1.5e-8)
+    assert np.std(single - double) < 0.01 * np.std(double - table[100:, 2:])
+
+
 def test_sparse_integrator_is_recovered_exactly():
     u = np.random.default_rng(0).normal(size=(600, 2))
     level = np.cumsum(0.5 * u[:, 0] - 0.2 * u[:, 1])
@@ -125,16 +148,18 @@ def test_sparse_integrator_is_recovered_exactly():
     np.testing.assert_allclose(run.outputs[1:, 0], level[1:], atol=1e-6)
 
 
-def test_tanh_is_right_to_the_last_bits():
+@pytest.mark.parametrize(("kind", "error"), [(np.float64, 1e-15), (np.float32, 4e-7)])
+def test_tanh_is_right_to_the_last_bits(kind, error):
     @numba.njit
     def apply(x, out):
         for i in range(0, len(x), WIDTH):
             store(out, i, tanh(load(x, i)))
 
-    sizes = np.concatenate([np.linspace(0, 25, 8000), np.geomspace(1e-300, 1e300, 8000)])
-    x = np.concatenate([sizes, -sizes])
+    largest = float(np.finfo(kind).max) / 1e8
+    sizes = np.concatenate([np.linspace(0, 25, 8000), np.geomspace(1 / largest, largest, 8000)])
+    x = np.concatenate([sizes, -sizes]).astype(kind)
     apply(x, out := np.empty_like(x))
-    np.testing.assert_allclose(out, np.tanh(x), rtol=1e-15, atol=0)
+    np.testing.assert_allclose(out, np.tanh(x, dtype=float), rtol=error, atol=0)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +172,12 @@ def test_spectral_radius_is_right_to_one_percent(n_units, in_degree):
         assert ((matrix != 0).sum(axis=1) == in_degree).all()
         exact = np.abs(np.linalg.eigvals(matrix)).max()
         assert reservoir.spectral_radius == pytest.approx(exact, rel=0.01)
+
+
+def test_the_radius_of_a_matrix_with_fewer_links_than_blocks():
+    w = np.zeros((400, 400))
+    w[399, 399] = 1e-30
+    assert 1e30 * Reservoir.from_matrices(w, np.ones(400)).spectral_radius == pytest.approx(1)
 
 
 def test_a_mixture_carries_on_without_a_member_that_diverges():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from esn_core._lapack import add_gram, solve_positive
 from esn_core._readout import Rows, needs_qr, solve
 
 
@@ -22,6 +23,21 @@ def test_matches_the_closed_form_on_an_ill_conditioned_problem(n_rows, ridge):
     x, y = left * singular @ right.T, left * singular @ parts
     expected = right @ (parts * (singular**2 / (singular**2 + ridge))[:, None])
     np.testing.assert_allclose(fit(x, y, ridge), expected, atol=2e-3 if ridge < 1e-20 else 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1), (7, 4)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_gram_matrix_is_right_for_any_part_of_an_array(shape, order):
+    whole = np.asarray(np.random.default_rng(0).normal(size=(9, 8)), order=order)
+    for rows in (part := whole[: shape[0], : shape[1]], part.copy(order)):
+        add_gram(gram := np.ones((shape[1],) * 2, order="F"), rows)
+        np.testing.assert_allclose(np.tril(gram), np.tril(1 + rows.T @ rows))
+
+
+@pytest.mark.parametrize("square", [np.eye(3), np.eye(4).T, np.eye(3, dtype="f4").T])
+def test_lapack_is_not_handed_an_array_that_it_would_overrun(square):
+    with pytest.raises(ValueError, match="LAPACK needs"):
+        solve_positive(square, np.ones(3))
 
 
 def test_memory_does_not_grow_with_the_rows():

@@ -61,16 +61,30 @@ def test_sensitivities_match_finite_differences(seed, detrending):
 
     nudges = 1e-6 * np.eye(len(weights))
     J = np.column_stack([errors(weights + d) - errors(weights - d) for d in nudges]) / 2e-6
-    curvature, gradient = net.normal(rows, precisions)
+    curvature, gradient = net.normal(rows, net.run(rows)[1], precisions)
     np.testing.assert_allclose(curvature, J.T @ J, atol=1e-6 * np.abs(curvature).max())
     np.testing.assert_allclose(gradient, J.T @ errors(weights), atol=1e-6 * np.abs(gradient).max())
     assert net.squares(rows) @ precisions**2 == pytest.approx(errors(weights) @ errors(weights))
 
 
+@pytest.mark.parametrize("length", [90, 175])  # stretches begin within records, and with one
+@pytest.mark.parametrize("detrending", [0.0, 0.3])
+def test_stretches_join_to_the_slopes_of_one_pass(monkeypatch, length, detrending):
+    net, rows = awkward(1, detrending)
+    net.A[0, 0] = 0.999  # a memory that outlasts them
+    rows = rows._replace(begins=np.array([0, 372, 745]))
+    whole = net.normal(rows, net.run(rows)[1], np.ones(2))
+    monkeypatch.setattr("esn_core._trained._network._STRETCH_ROWS", length)
+    stretches = net.run(rows)[1]
+    assert len(stretches) in (4, 8)
+    for joined, wanted in zip(net.normal(rows, stretches, np.ones(2)), whole, strict=True):
+        np.testing.assert_allclose(joined, wanted, atol=1e-5 * np.abs(wanted).max())
+
+
 def test_a_sketch_keeps_the_gradient_and_about_the_curvature():
     net, rows = awkward(0, 1.0)
-    exact, gradient = net.normal(rows, np.ones(2))
-    sketched, same = net.normal(rows, np.ones(2), cells=3 * 12 * len(gradient))
+    exact, gradient = net.normal(rows, net.run(rows)[1], np.ones(2))
+    sketched, same = net.normal(rows, net.run(rows)[1], np.ones(2), cells=3 * 12 * len(gradient))
     np.testing.assert_array_equal(same, gradient)
     assert 0.01 < np.linalg.norm(sketched - exact) / np.linalg.norm(exact) < 0.3
 
@@ -79,12 +93,13 @@ def test_memory_does_not_grow_with_rows_times_weights():
     net, rows = awkward(1, 0.0)
     long = {name: np.concatenate([getattr(rows, name)] * 100) for name in ("inputs", "outputs")}
     long |= {"fitted": np.tile(rows.fitted, 100), "begins": np.array([0, len(long["inputs"])])}
-    net.normal(rows, np.ones(2))
+    net.normal(rows, net.run(rows)[1], np.ones(2))
     tracemalloc.start()
-    net.normal(rows._replace(**long), np.ones(2))
+    rows = rows._replace(**long)
+    net.normal(rows, net.run(rows)[1], np.ones(2))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.03 * 8 * len(long["inputs"]) * len(net.flat())
+    assert peak < 0.05 * 8 * len(long["inputs"]) * len(net.flat())
 
 
 def test_the_member_computes_what_was_trained():

@@ -184,7 +184,7 @@ def as_ours(function):
     return function
 
 
-def test_our_own_work_runs_on_threads_until_it_proves_long(monkeypatch):
+def test_our_own_work_runs_on_threads_until_they_have_waited_long(monkeypatch):
     before = psutil.Process().children()
     both = threading.Barrier(2, timeout=60)
     together = as_ours(lambda data, item: (both.wait(), os.getpid())[1])
@@ -192,7 +192,7 @@ def test_our_own_work_runs_on_threads_until_it_proves_long(monkeypatch):
     with Runner(workers=2) as runner:
         assert runner.map(together, None, range(2)) == [os.getpid()] * 2
         assert psutil.Process().children() == before
-        monkeypatch.setattr(_pools, "_SHORT_WORK_SECONDS", 0.0)
+        monkeypatch.setattr(_pools, "_WAITING_SECONDS", 0.0)
         wait_until(lambda: os.getpid() not in runner.map(where, None, range(2)))
 
 
@@ -211,7 +211,7 @@ def test_a_fit_is_the_same_on_one_thread_on_several_and_on_processes(monkeypatch
         return trials, result.summary["unseen"], result.model.predict(log).tolist()
 
     alone = fit("one.db", 1)
-    monkeypatch.setattr(_pools, "_SHORT_WORK_SECONDS", math.inf)
+    monkeypatch.setattr(_pools, "_WAITING_SECONDS", math.inf)
     assert fit("threads.db", 3) == alone
     monkeypatch.setattr(_pools.Job, "threads", False)
     assert fit("processes.db", 2) == alone

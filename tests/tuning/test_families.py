@@ -1,6 +1,7 @@
 """The families, their studies, and the average over them."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ import studies
 from studies._cli import main
 from studies._methods._candidate import held_out
 from studies._methods._setup import Setup
+from studies._methods._tuned import Tuning
 from studies._methods.average._ensemble import choose_shares
 from studies._methods.average._final import final_model
 from studies._methods.average._refitting import Refitting
 from studies._methods.average._settling import HeldInputs, on_a_leash
+from studies._methods.reservoirs._leaders import leading_reservoirs
 from studies._methods.reservoirs._objective import ReadoutCandidate
 from studies._methods.trained._objective import TrainedCandidate
 
@@ -204,15 +207,19 @@ def bistable(member):
     return esn_core.FormMember("trained", changed)
 
 
-def test_a_false_steady_state_fails_the_test_of_stability(setup):
-    sound = held_out(setup.final_folds, TrainedCandidate(setup.trained_base(0))).members[4]
+@pytest.fixture
+def sound(setup):
+    settings = replace(setup.trained_base(0), states=1, units=2)  # as many states as the plant
+    return held_out(setup.final_folds, TrainedCandidate(settings)).members[4]
+
+
+def test_a_false_steady_state_fails_the_test_of_stability(setup, sound):
     test = HeldInputs.of(setup.arx, setup.seen)
     assert 10 < test.steps_to_settle(sound) < 200  # the time constant is 5 rows
     assert test.steps_to_settle(bistable(sound)) is None
 
 
-def test_a_network_that_runs_away_leaves_the_average_before_it_spoils_it(setup):
-    sound = held_out(setup.final_folds, TrainedCandidate(setup.trained_base(0))).members[4]
+def test_a_network_that_runs_away_leaves_the_average_before_it_spoils_it(setup, sound):
     A = sound.form.A.toarray()
     A[0, 0] = 1.5
     wild = on_a_leash(replace(sound, general=replace(sound.form, A=A)), setup.seen.scaling)
@@ -257,3 +264,18 @@ def test_only_a_clean_series_starts_at_a_tiny_ridge_alone():
     wave = np.sin(np.arange(1000) / 5) + np.sin(np.arange(1000) / 3.3)
     frames = (pd.DataFrame({"y": wave + noise(1000, size)}) for size in (0.0, 0.05))
     assert [setup_of(frame).survey.clean for frame in frames] == [True, False]
+
+
+def test_leading_reservoirs_grow_while_that_pays_unless_they_are_out_of_the_race():
+    u = np.random.default_rng(0).uniform(-1, 1, 3000)
+    log = pd.DataFrame({"u": u, "y": np.sin(3 * u) * np.roll(u, 1) + np.roll(u, 2) ** 3})
+    setup = Setup.of("log", studies.split(log, inputs="u", outputs="y"))
+    choices = studies.Choices(family="reservoir", trials=20, range={"n_units": (19, 20)})
+    search = Tuning(setup, choices).searches["reservoir"]
+    with studies.Runner(workers=1, progress=False) as runner:
+        lead = partial(leading_reservoirs, runner, setup.folds, search.data, runner.run(search))
+        pool = lead([], may_grow=True)
+        far_ahead = replace(pool[0], errors=pool[0].errors - 5)
+        pools = pool, lead([far_ahead], may_grow=True), lead([], may_grow=False)
+    grown, outrun, fixed = (max(one.candidate.settings.n_units for one in p) for p in pools)
+    assert (grown > 100, outrun <= 20, fixed <= 20) == (True, True, True)

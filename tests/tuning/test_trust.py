@@ -47,8 +47,10 @@ def calibrated(log):
     """A linear model with intervals, and its task."""
     task = TableSource(data=log, inputs="u,v", outputs="y").task
     folds = calibration_folds(task.folds())
-    fit = folds.fits(esn_core.Settings(n_units=0, input_lags=40, output_lags=0, direct_ridge=1e-6))
-    return with_intervals(fit(-9), folds, [folds.predictions(fit)], np.ones((1, 1))), task
+    settings = esn_core.Settings(n_units=0, input_lags=40, output_lags=0, direct_ridge=1e-6)
+    model = esn_core.Model.of(esn_core.Training(settings, folds.data).member(), folds.data.scaling)
+    held_out = folds.predictions_of(folds.members(settings))
+    return with_intervals(model, folds, [held_out], np.ones((1, 1))), task
 
 
 def covered(model, log):

@@ -8,7 +8,7 @@ from esn_core import Array, Member, Model, TrainingSet
 from studies._evaluation._calibration import calibration_folds, long_run
 from studies._evaluation._folds import Folds
 from studies._evaluation._kind import Kind
-from studies._methods._candidate import Candidate, HeldOut, predictions_of
+from studies._methods._candidate import Candidate, HeldOut
 
 from ._settling import HeldInputs, on_a_leash
 
@@ -47,13 +47,13 @@ class Refitting:
     def first(self, found: HeldOut) -> Finalist | None:
         """Fit it on all selection rows too. None if a held-out run diverges, however started."""
         checks, members = self._checks, found.members
-        held_out = found.predictions if checks is self.folds else predictions_of(checks, members)
+        held_out = found.predictions if checks is self.folds else checks.predictions_of(members)
         to_match = self._errors(held_out)
         last, passed = self._started(members[max(members)])
         unfitted = Finalist(found.candidate, last, passed, to_match, found.predictions)
         best = self.again(unfitted)
         members = {k: one.with_cold_settle(best.member.cold_settle) for k, one in members.items()}
-        calibration = predictions_of(calibration_folds(self.folds), members)
+        calibration = calibration_folds(self.folds).predictions_of(members)
         return None if calibration is None else replace(best, calibration=calibration)
 
     def twin(self, pair: tuple[Finalist, Candidate]) -> Finalist | None:

@@ -5,7 +5,6 @@ there, or that has a false steady state from which it never comes back. Of an ou
 integrates, it is the rate that must settle.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -13,7 +12,6 @@ import numpy as np
 
 from esn_core import (
     Array,
-    DivergenceWarning,
     FormMember,
     Member,
     Model,
@@ -134,8 +132,9 @@ class _Plant:
         """The scaled outputs, or rates, over that many rows; NaN if it diverged."""
         model = self._model
         warmup = None if measured is None else model.scaling.restore(measured[None])
-        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):
-            run = model.simulate(np.tile(inputs, (rows + 1, 1)), warmup=warmup, state=self._state)
+        run = model.simulate(
+            np.tile(inputs, (rows + 1, 1)), warmup=warmup, state=self._state, warn=False
+        )
         self._state, scaling = run.state, model.scaling
         centre, spread = scaling.packed[:, model.n_inputs :]
         scaled = (scaling.warp(run.outputs) - centre) / spread

@@ -16,6 +16,7 @@ from studies._methods.survey._survey import Survey
 
 POPULATION, STEP = 10, 0.15
 _MOST_WEIGHTS = 12
+_FIRST_UNITS = 80  # of a plant: the search takes more where they pay, and its leaders more still
 
 
 def search_rows(task: Task) -> int:
@@ -34,7 +35,7 @@ def default_trials(folds: Folds) -> int:
 def default_space(folds: Folds, survey: Survey) -> Space:
     """The space, with a start for each structure that the linear survey leaves plausible."""
     n_in, n_out, n_rows = folds.n_inputs, folds.data.n_outputs, folds.data.n_rows
-    most_units = int(np.clip(n_rows // 2, 50, 400 if n_in else min(800, (1.3e9 / n_rows) ** 0.5)))
+    most_units = int(np.clip(n_rows // 2, 50, 250 if n_in else min(800, (1.3e9 / n_rows) ** 0.5)))
     linear = survey.best
     least_ridge = 1e-9 if n_in else 1e-22
     ranges: dict[str, Range] = {
@@ -49,7 +50,7 @@ def default_space(folds: Folds, survey: Survey) -> Space:
         "smoothing": FloatDistribution(1.0, 1000.0, log=True),
     }
     start: dict[str, Any] = {
-        "n_units": most_units // 2,
+        "n_units": min(most_units // 2, _FIRST_UNITS) if n_in else most_units // 2,
         "leak_rate": 0.5,
         "spectral_radius": 0.8,
         "feedback_scale": 0.3,

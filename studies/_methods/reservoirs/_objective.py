@@ -15,10 +15,15 @@ _LEAST_SETTLE, _MOST_SETTLE, _LEAKS = 30, 300, 3  # steps; and the leak's time c
 
 @dataclass(frozen=True)
 class ReadoutCandidate:
-    """A reservoir, or an ARX model: a recipe, whose readout a ridge solve fits afresh."""
+    """A reservoir, or an ARX model: a recipe, whose readout a ridge solve fits afresh.
+
+    Attributes:
+        rough: As in `Training.member`, for the members of the folds.
+    """
 
     settings: Settings
     reservoir: Reservoir | None = None
+    rough: bool = False
 
     @property
     def family(self) -> Family:
@@ -32,9 +37,8 @@ class ReadoutCandidate:
     def twins(self) -> tuple[()]:
         return ()
 
-    def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "ReadoutCandidate"]:
-        training = Training(self.settings, folds.data, self.reservoir)
-        return {fold: training.member(without=fold) for fold in folds.runs}, self
+    def fit_folds(self, folds: Folds) -> tuple[Mapping[int, Member], "ReadoutCandidate"]:
+        return folds.members(self.settings, self.reservoir, rough=self.rough), self
 
     def fit(self, data: TrainingSet) -> tuple[ReservoirMember, "ReadoutCandidate"]:
         return Training(self.settings, data, self.reservoir).member(), self
@@ -81,4 +85,4 @@ class Objective:
 
 
 def score(objective: Objective, params: Mapping[str, Any]) -> Score:
-    return trial_score(objective.folds, ReadoutCandidate(objective.settings(params)))
+    return trial_score(objective.folds, ReadoutCandidate(objective.settings(params), rough=True))

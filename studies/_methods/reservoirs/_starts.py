@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from studies._methods._space import Space
+from studies._search.workers._sharing import side_by_side
 
 from ._objective import Objective, score
 
@@ -38,5 +39,6 @@ def with_best_starts(space: Space, objective: Objective, seed: int) -> Space:
         small = {**start, "n_units": min(start.get("n_units", _UNITS), _UNITS)}
         return score(objective, space.clipped(small)).value
 
-    best = sorted(map(space.clipped, others), key=error)[: max(len(space.starts) - 1, 1)]
+    order = np.argsort(list(side_by_side(error, map(space.clipped, others))), kind="stable")
+    best = [space.clipped(others[k]) for k in order[: max(len(space.starts) - 1, 1)]]
     return replace(space, starts=[first, *best]).changed({}, {})

@@ -4,16 +4,17 @@ A linear fit takes a millisecond, so it can try what a search of networks could 
 every dead time, and which outputs integrate.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from esn_core import Array, Model, ReservoirMember, Settings
+from esn_core import Array, ReservoirMember, Settings
 from studies._evaluation._folds import Folds
 from studies._evaluation._kind import Kind
+from studies._search.workers._sharing import side_by_side
 
 _LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 _MOST_TAPS, _LONGEST_DELAY, _SWEEPS, _FEW_INPUTS = 160, 1000, 3, 12
@@ -23,6 +24,7 @@ _MOST_TAPS, _LONGEST_DELAY, _SWEEPS, _FEW_INPUTS = 160, 1000, 3, 12
 _STEP, _DELAY_STEP, _INTEGRATOR_STEP = 0.004, 0.05, -0.02
 _SHORTEST_DELAY = 3  # the lags cover a shorter one
 _AMPLE_LAGS = 8  # to describe the noise as well as the plant
+_SHARED_ROWS = 4000  # with fewer, a fit is mostly Python, and threads would wait for each other
 _SETTLE = 100  # steps for which a first row is held
 
 
@@ -47,13 +49,7 @@ class ArxSearch:
 
     def errors(self, settings: Settings) -> Array:
         """Per output, as `Folds.errors`. A plant's model that never settles has diverged."""
-        if settings not in self._by_output:
-            folds, fits = self.folds, cache(self.folds.fits(settings))
-            predictions = folds.predictions(fits)
-            if folds.kind is Kind.PLANT and not _settles(fits(max(folds.runs)), folds):
-                predictions = None
-            self._by_output[settings] = folds.errors(predictions)
-            self._by_fold[settings] = folds.errors_by_fold(predictions)
+        self._measure([settings])
         return self._by_output[settings]
 
     def descend(self, acting: np.ndarray, integrating: tuple[bool, ...] | None) -> Settings:
@@ -105,7 +101,8 @@ class ArxSearch:
         )
         orders = {min(lags, most) for lags in _LAGS if lags >= _AMPLE_LAGS}
         options = [replace(plain, input_lags=k, output_lags=k) for k in sorted(orders)]
-        return min(options, key=lambda one: folds.errors(folds.predictions(folds.fits(one))).mean())
+        errors = [folds.errors(folds.predictions_of(folds.members(one))).mean() for one in options]
+        return options[np.argmin(errors)]
 
     def per_output(self, best: Settings, *, same_integrators: bool) -> tuple[Settings, ...]:
         """For each output, the best of all that were tried with the dead times of `best`."""
@@ -115,14 +112,29 @@ class ArxSearch:
         prices = [self.errors(one) + (0.0 if one == best else _DELAY_STEP) for one in alike]
         return tuple(alike[index] for index in np.argmin(prices, axis=0))
 
+    def _measure(self, options: Sequence[Settings]) -> None:
+        folds, new = self.folds, [k for k in dict.fromkeys(options) if k not in self._by_output]
+
+        def errors(settings: Settings) -> tuple[Array, Array]:
+            members, predictions = folds.members(settings), None
+            if folds.kind is not Kind.PLANT or _settles(members[max(members)], folds):
+                predictions = folds.predictions_of(members)
+            return folds.errors(predictions), folds.errors_by_fold(predictions)
+
+        mapper = side_by_side if folds.data.n_rows >= _SHARED_ROWS else map
+        for settings, found in zip(new, mapper(errors, new), strict=True):
+            self._by_output[settings], self._by_fold[settings] = found
+
     def _score(self, settings: Settings) -> float:
         return float(self.errors(settings).mean())
 
     def _best(self, now: Settings, moves: Moves) -> Settings:
         """The best of `now` and its alternatives, after each has paid for its step."""
+        options = [(replace(now, **move.change), move) for move in moves]
+        self._measure([now, *(option for option, _ in options)])
         prices = {now: self._score(now)}
-        for change, step, in_every_fold in moves:
-            price = self._score(option := replace(now, **change)) + step
+        for option, (_, step, in_every_fold) in options:
+            price = self._score(option) + step
             if not in_every_fold or (self._by_fold[option] <= self._by_fold[now]).all():
                 prices.setdefault(option, price)
         return min(prices, key=prices.__getitem__)
@@ -142,17 +154,16 @@ class ArxSearch:
                 yield Move(_put(now, "input_delays", column, delay) | used, step, new)
 
 
-def _settles(model: Model, folds: Folds) -> bool:
+def _settles(member: ReservoirMember, folds: Folds) -> bool:
     """Whether its slowest time constant, integrators aside, is shorter than the log."""
-    member, n_out = model.members[0], model.n_outputs
-    assert isinstance(member, ReservoirMember)
-    fed = np.flatnonzero(member.taps[:, 0] >= model.n_inputs)
+    n_out = folds.data.n_outputs
+    fed = np.flatnonzero(member.taps[:, 0] >= folds.n_inputs)
     if not len(fed):
         return True
     columns, lags, _ = member.taps[fed].T
     companion = np.eye(n_out * lags.max(), k=-n_out)
     weights = member.readout[:, 1 + fed] * member.tap_gains[fed]
-    companion[:n_out, (lags - 1) * n_out + columns - model.n_inputs] = weights
+    companion[:n_out, (lags - 1) * n_out + columns - folds.n_inputs] = weights
     return np.abs(np.linalg.eigvals(companion)).max() < 1 - 1 / folds.data.n_rows
 
 

@@ -7,9 +7,8 @@ best of so many would by chance.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import lfilter
 
-from esn_core import UNFITTED, Array, independent_count
+from esn_core import UNFITTED, Array, independent_count, prefilter
 from studies._evaluation._folds import Folds
 
 _SCALES = 4  # time constants, from half a row to a twentieth of a record
@@ -40,7 +39,9 @@ def acting_inputs(folds: Folds, delays: Sequence[int]) -> np.ndarray:
 
 
 def _lag(signals: Array, pole: float) -> Array:
-    return lfilter([1 - pole], [1, -pole], signals, axis=0)
+    rows = np.array(signals, order="C").reshape(len(signals), -1)
+    prefilter(rows, np.ones(len(rows), dtype=bool), False, pole, np.zeros((2, rows.shape[1])))
+    return rows.reshape(signals.shape)
 
 
 def _terms(

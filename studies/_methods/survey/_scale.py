@@ -43,8 +43,8 @@ def best_knees(folds: Folds, linear: Settings, best_arx: Callable[[Folds], Setti
     for knee in knees:
         warped = with_knees(folds, knee)
         arx = best_arx(warped) if knee.any() else linear
-        fits = map(warped.fits, [arx, *(replace(arx, **_PROBE, leak_rate=k) for k in _LEAKS)])
-        found = np.min([warped.errors(warped.predictions(fit)) for fit in fits], axis=0)
+        fits = map(warped.members, [arx, *(replace(arx, **_PROBE, leak_rate=k) for k in _LEAKS)])
+        found = np.min([warped.errors(warped.predictions_of(fit)) for fit in fits], axis=0)
         errors.append(found + (_GAIN if knee.any() else 0.0))
     best = np.r_[np.zeros(data.n_inputs, dtype=int), np.argmin(errors, axis=0)]
     return knees[best, np.arange(len(best))]

@@ -105,4 +105,4 @@ def _is_clean(folds: Folds) -> bool:
     """Noise cannot be predicted, so a tiny error one step ahead bounds it."""
     fed = folds.with_runs(lambda run: run.whole(use_measured=True))
     settings = Settings(n_units=0, output_lags=most_lags(folds, folds.data.n_outputs))
-    return bool(fed.errors(fed.predictions(fed.fits(settings))).max() < _CLEAN)
+    return bool(fed.errors(fed.predictions_of(fed.members(settings))).max() < _CLEAN)

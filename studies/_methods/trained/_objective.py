@@ -11,6 +11,7 @@ from studies._evaluation._folds import Folds
 from studies._methods._candidate import HeldOut, trial_score
 from studies._methods._parameters import own_seed
 from studies._search._declaration import Score
+from studies._search.workers._sharing import side_by_side
 
 # Work is counted in multiplications, of which a core does about 1e10 a second. A budget in work,
 # unlike one in seconds, gives the same network on every machine.
@@ -57,15 +58,18 @@ class TrainedCandidate:
         return [replace(self, latest=one) for one in list(self.by_fold.values())[1:_DRAWS]]
 
     def fit_folds(self, folds: Folds) -> tuple[dict[int, Member], "TrainedCandidate"]:
-        data, by_fold, members = folds.data, dict(self.by_fold), dict[int, Member]()
+        data, members = folds.data, dict[int, Member]()
         steps, noises = self._steps(data, self.work / len(folds.runs), self.most_steps), None
-        for fold in folds.runs:
-            if fold not in by_fold:  # each fold is a fresh try at a good minimum, too
+
+        def train(fold: int) -> Trained:
+            if (before := self.by_fold.get(fold)) is None:  # each is a fresh try at a good minimum
                 settings = replace(self.settings, seed=self.settings.seed + fold)
-                by_fold[fold] = Trained.on(data, settings, steps, without=fold)
-            elif not by_fold[fold].converged:
-                by_fold[fold] = by_fold[fold].further(data, steps, without=fold)
-            members[fold], noises = by_fold[fold].member(data, without=fold, noises=noises)
+                return Trained.on(data, settings, steps, fold, side_by_side)
+            return before if before.converged else before.further(data, steps, fold)
+
+        by_fold = dict(zip(folds.runs, side_by_side(train, folds.runs), strict=True))
+        for fold, trained in by_fold.items():
+            members[fold], noises = trained.member(data, without=fold, noises=noises)
         ranked = dict(sorted(by_fold.items(), key=lambda pair: pair[1].error(data)))
         return members, replace(self, by_fold=ranked, latest=next(iter(ranked.values())))
 

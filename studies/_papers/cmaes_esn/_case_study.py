@@ -91,7 +91,7 @@ def choose_ridge(case: CaseStudy, setup: Setup, seed: int) -> float:
     )
 
     def error(ridge: float) -> float:
-        return scaled_mse(folds, folds.predictions(folds.fits(replace(middle, ridge=ridge))))
+        return scaled_mse(folds, folds.predictions_of(folds.members(replace(middle, ridge=ridge))))
 
     with threadpool_limits(1):
         errors = {ridge: error(ridge) for ridge in _RIDGES}

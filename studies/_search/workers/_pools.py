@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import queue
 import threading
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from studies._search._private import LOKY_KEEPS_WORKERS
 
 from . import _worker
+from ._sharing import share
 from ._worker import Function, Timed
 
 _OWNER = uuid.uuid4().hex
@@ -28,8 +30,8 @@ _KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
-# Summed over threads. About what processes cost to start, so waiting at most doubles that cost.
-_SHORT_WORK_SECONDS = 2.0
+# For each thread. About what processes cost to start, so waiting at most doubles that cost.
+_WAITING_SECONDS = 0.6
 WORKER_DIED = (
     "A worker died, most likely for lack of memory. Finished trials are kept: "
     "run again to resume, with fewer workers."
@@ -133,10 +135,15 @@ class Pool(ABC):
 
 
 class _Threads:
-    """Daemon threads, which leave the main one free to notice Ctrl-C, and never delay its end."""
+    """Daemon threads, which leave the main one free to notice Ctrl-C, and never delay its end.
+
+    Attributes:
+        waited: For each thread, the seconds that it had work and did not run.
+    """
 
     def __init__(self, count: int) -> None:
-        self._count, self._stopped = count, False
+        self._count, self._stopped, self.waited = count, False, 0.0
+        self._cores = threading.Semaphore(count)
         self._inbox: queue.SimpleQueue[tuple[Chunk, Future] | None] = queue.SimpleQueue()
         for _ in range(count):
             threading.Thread(target=self._serve, daemon=True).start()
@@ -148,13 +155,17 @@ class _Threads:
 
     def _serve(self) -> None:
         threadpool_limits(1, user_api="openmp")  # OpenMP keeps a limit for each thread
+        share(self._cores)
         while (task := self._inbox.get()) and not self._stopped:
             chunk, future = task
-            function, data = chunk.job.function, chunk.job.data
+            behind = time.perf_counter() - time.thread_time()
             try:
-                future.set_result([_worker.run_timed(function, data, i) for i in chunk.items])
+                future.set_result(
+                    _worker.run_timed(chunk.job.function, chunk.job.data, chunk.items)
+                )
             except BaseException as error:
                 future.set_exception(error)
+            self.waited += (time.perf_counter() - time.thread_time() - behind) / self._count
 
     def stop(self) -> None:
         self._stopped = True
@@ -165,9 +176,9 @@ class _Threads:
 class LocalPool(Pool):
     """Threads of this process, and loky's processes, which need no ``__main__`` guard.
 
-    One worker is a thread. Several are processes, since threads wait for each other in Python and
-    in SciPy's BLAS. But a process takes a second to start, so a job that allows threads runs on
-    them until the processes are ready, and starts those only once it has proved long.
+    One worker is a thread. Several threads wait for each other whenever they run Python, but a
+    process takes a second to start. So a job that allows threads runs on them until they have lost
+    about as long, and then until the processes are ready.
     """
 
     def __init__(self, workers: int) -> None:
@@ -176,7 +187,6 @@ class LocalPool(Pool):
         self._executor: loky.ProcessPoolExecutor | None = None
         self._warming: dict[str, list[Future]] = {}
         self._prepared: set[Callable[[], None]] = set()
-        self._work_seconds = 0.0
 
     def warm(self, module_name: str) -> None:
         if self.workers > 1 and module_name not in self._warming:
@@ -197,7 +207,7 @@ class LocalPool(Pool):
             self._watch(chunk, self._threads.submit(chunk))
 
     def _processes_are_ready(self, job: Job) -> bool:
-        if not self._warming and self._work_seconds >= _SHORT_WORK_SECONDS:
+        if not self._warming and self._threads and self._threads.waited >= _WAITING_SECONDS:
             self.warm(job.module)
         loads = [load for loads in self._warming.values() for load in loads]
         return bool(loads) and all(load.done() for load in loads)
@@ -208,7 +218,7 @@ class LocalPool(Pool):
             self._executor = loky.ProcessPoolExecutor(
                 self.workers,
                 initializer=_worker.start_worker,
-                initargs=(self._lifeline[0],),
+                initargs=(self._lifeline[0], loky.backend.get_context().Semaphore(self.workers)),
                 env=_worker.ONE_THREAD | _KEEP_MEMORY | {"PYTHONUNBUFFERED": "1"},
             )
         try:
@@ -230,8 +240,6 @@ class LocalPool(Pool):
             raise ChildProcessError(WORKER_DIED) from None
         if results is None:
             self._send(chunk, with_payload=True)
-        elif not self._warming:
-            self._work_seconds += sum(seconds for _, seconds in results)
         return results
 
     def stop(self) -> None:

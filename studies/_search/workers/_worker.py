@@ -9,12 +9,15 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from studies._search._declaration import Score
+
+from ._sharing import Cores, on_a_core, share
 
 Function = Callable[[Any, Any], Any]
 Timed = tuple[Any, float]  # a result, and the seconds that it took
@@ -30,23 +33,29 @@ _IDLE_SECONDS = 600.0
 _jobs: dict[str, tuple[Function, Any]] = {}
 _last_used: dict[str, float] = {}
 _loading = threading.Lock()
+_held = ContextVar("held", default=False)
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Hold this process's numerical libraries to one thread, also those that load meanwhile."""
+    if _held.get():  # looking for the libraries takes milliseconds
+        yield
+        return
+    token = _held.set(True)
     before = {name: os.environ[name] for name in ONE_THREAD if name in os.environ}
     os.environ.update(ONE_THREAD)
     try:
         with threadpool_limits(1):
             yield
     finally:
+        _held.reset(token)
         for name in ONE_THREAD:
             os.environ.pop(name, None)
         os.environ.update(before)
 
 
-def start_worker(lifeline: Connection) -> None:
+def start_worker(lifeline: Connection, cores: Cores) -> None:
     """Leave Ctrl-C to the parent, and die when its end of a pipe closes, however it ended."""
 
     def watch() -> None:
@@ -54,6 +63,7 @@ def start_worker(lifeline: Connection) -> None:
             lifeline.recv_bytes()
         os._exit(1)
 
+    share(cores)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -66,10 +76,14 @@ def preload(module_name: str) -> None:
     gc.enable()
 
 
-def run_timed(function: Function, data: Any, item: Any) -> Timed:
-    """Return ``function(data, item)``, and the seconds that it took."""
-    started = time.perf_counter()
-    return function(data, item), time.perf_counter() - started
+def run_timed(function: Function, data: Any, items: Sequence[Any]) -> list[Timed]:
+    """Return each ``function(data, item)``, with the seconds that it took."""
+    results = []
+    with on_a_core():
+        for item in items:
+            started = time.perf_counter()
+            results.append((function(data, item), time.perf_counter() - started))
+    return results
 
 
 def run_chunk(
@@ -93,7 +107,7 @@ def run_chunk(
             threadpool_limits(1)
         function, data = _jobs[key]
         _last_used[key] = time.monotonic()
-    return [run_timed(function, data, item) for item in items]
+    return run_timed(function, data, items)
 
 
 def _load(payload: bytes) -> tuple[Function, Any]:
