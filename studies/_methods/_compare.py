@@ -52,11 +52,12 @@ def compare(
     names, notes = _names(experiment, protocol, methods, choices)
     warm_workers(runner, choices.trials and choices.trials * seeds * len(names))
     numbers = list(range(choices.seed, choices.seed + seeds))
-    declared = [  # seed by seed, so that a timeout leaves whole seeds
-        (name, _declare(runner, experiment, protocol, name, replace(choices, seed=seed)))
-        for seed in numbers
-        for name in names
-    ]
+    with runner.working():
+        declared = [  # seed by seed, so that a timeout leaves whole seeds
+            (name, _declare(runner, experiment, protocol, name, replace(choices, seed=seed)))
+            for seed in numbers
+            for name in names
+        ]
     searches = {method.search.study_name: method.search for _, method in declared}
     outcomes = dict(zip(searches, runner.run_all(searches.values()), strict=True))
     if unfinished := sum(not outcome.complete for outcome in outcomes.values()):
@@ -67,9 +68,10 @@ def compare(
             raise ValueError(f"{late}, and no seed whole. The same command resumes.")
         notes.append(f"{late}, so only {len(numbers)} seeds count. The same command resumes.")
     summaries: dict[str, list[Summary]] = {name: [] for name in names}
-    for name, method in declared[: len(numbers) * len(names)]:
-        outcome = outcomes[method.search.study_name]
-        summaries[name].append(conclude(runner, method, outcome, command).summary)
+    with runner.working():
+        for name, method in declared[: len(numbers) * len(names)]:
+            outcome = outcomes[method.search.study_name]
+            summaries[name].append(conclude(runner, method, outcome, command).summary)
     digest = fingerprint(json.dumps([[name, one.trials] for name, one in searches.items()]))
     comparison = Comparison(
         name=f"{experiment.name}-{protocol}-compare-{digest[:10]}",

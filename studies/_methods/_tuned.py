@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from esn_core import Family
 from studies._evaluation._kind import Kind
@@ -18,6 +18,7 @@ from ._candidate import (
     PENALTY,
     SCORE_NAME,
     Candidate,
+    HeldOut,
     held_out,
     trial_score,
 )
@@ -41,6 +42,14 @@ _FEEDBACK = (
     "In this log a controller passes an output's noise on to an input. A network would learn the "
     "controller's inverse from it, so only a linear model is fitted, one step ahead."
 )
+
+
+class Offer(NamedTuple):
+    """The candidates that the searches led to, with notes on those and their studies' names."""
+
+    pool: Sequence[HeldOut]
+    notes: Sequence[str]
+    studies: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,18 +136,16 @@ class Tuning:
         earlier = runner.run_all(self.searches.values())[1:] if others else []
 
         def finish(runner: Runner, outcome: Outcome) -> Fitted:
-            return self.finish(runner, [outcome, *earlier])
+            return self.finish(runner, self.offer(runner, [outcome, *earlier]))
 
         fixed = self.spaces[family].fixed
         return Method(self.choices.sampler_name, "tuned", self.setup, first, finish, fixed, earlier)
 
-    def finish(
-        self, runner: Runner, outcomes: Sequence[Outcome], extra: Sequence[Candidate] = ()
-    ) -> Fitted:
-        """Make the model from an outcome for each search, and any further candidates."""
+    def offer(self, runner: Runner, outcomes: Sequence[Outcome]) -> Offer:
+        """Make the candidates for the model, from an outcome for each search."""
         setup, found = self.setup, dict(zip(self.searches, outcomes, strict=True))
         folds = setup.final_folds
-        pool, notes = list(filter(None, runner.map(held_out, folds, extra))), list[str]()
+        pool, notes = list[HeldOut](), list[str]()
         if outcome := found.get("trained"):
             search, units = self.searches["trained"], self.spaces["trained"].ranges.get("units")
             done = 1.0 if outcome.complete else len(outcome.trials) / search.trials  # a timeout
@@ -157,9 +164,14 @@ class Tuning:
             notes.append(_FEEDBACK)
         if "linear" in self.families or not pool:
             pool += setup.linear_candidates(runner)
-        fitted = final_model(runner, setup, pool, self.choices.max_weights)
-        details = replace(fitted.details, studies={k: one.name for k, one in found.items()})
-        return replace(fitted, details=details, notes=[*fitted.notes, *notes])
+        return Offer(pool, notes, {family: one.name for family, one in found.items()})
+
+    def finish(self, runner: Runner, offer: Offer, extra: Sequence[Candidate] = ()) -> Fitted:
+        """Make the model from those candidates, and any further ones."""
+        further = filter(None, runner.map(held_out, self.setup.final_folds, extra))
+        fitted = final_model(runner, self.setup, [*further, *offer.pool], self.choices.max_weights)
+        details = replace(fitted.details, studies=offer.studies)
+        return replace(fitted, details=details, notes=[*fitted.notes, *offer.notes])
 
     def _search(
         self, family: Family, score: Callable[..., Score], data: Any, trials: int, cmaes: CMAES

@@ -29,11 +29,14 @@ class Score:
         value: Lower is better. NaN and infinity count as diverged.
         metrics: Further numbers to keep with the trial.
         diverged: Whether the candidate failed. It then ranks last, whatever its value.
+        product: What it fitted, if that is dear to fit again. The best trial's becomes the
+            outcome's `product`. It is never stored.
     """
 
     value: float
     metrics: Mapping[str, float] = field(default_factory=dict)
     diverged: bool = False
+    product: Any = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,6 +71,7 @@ class Outcome:
     record: Mapping[str, Any] = field(repr=False)
     metric: str
     load_study: Callable[[str], optuna.Study] = field(repr=False)
+    _products: Mapping[int, Any] = field(default_factory=dict, repr=False)
 
     def first(self, count: int) -> Outcome:
         """The study cut to a budget: its first trials, with their share of the time."""
@@ -92,6 +93,11 @@ class Outcome:
     def best(self) -> Trial | None:
         """The trial with the lowest score, or None if none has finished without diverging."""
         return next((trial for trial in self.ranked if not trial.diverged), None)
+
+    @property
+    def product(self) -> Any:
+        """The best trial's `Score.product`; None if it was not evaluated in this sitting."""
+        return self._products.get(self.best.index) if self.best else None
 
 
 class Interrupted(KeyboardInterrupt):

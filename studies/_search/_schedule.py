@@ -28,6 +28,7 @@ class Schedule:
         unwritten: Finished trials that the database does not have yet.
         budget: The most trials that the search may have.
         best: The best trial within the budget that did not diverge.
+        products: By slot, the `Score.product` of the best trial that was evaluated here.
     """
 
     def __init__(self, search: Search) -> None:
@@ -43,6 +44,7 @@ class Schedule:
         self.proposed: dict[int, Params] = {}
         self.unwritten: list[Trial] = []
         self.best: Trial | None = None
+        self.products: dict[int, Any] = {}
         self.done = 0
         self._generations = [0] * len(self._islands)  # the next that each island will propose
         self._awaited = [False] * len(self._islands)  # whether it has yet to be told the last
@@ -103,6 +105,8 @@ class Schedule:
             )
             self.unwritten.append(trial)
             self.add(trial)
+            if self.best is trial:
+                self.products = {index: score.product}
 
     def _place(self, index: int) -> dict[str, Any]:
         return {"generation": index // self._width, "island": index % self._width // self._size}

@@ -140,6 +140,7 @@ class Sitting:
             search.record,
             search.metric,
             self._storage.load_study,
+            schedule.products,
         )
         # The study may have been extended beyond this budget.
         return whole.first(sum(index < schedule.limit for index in schedule.trials))

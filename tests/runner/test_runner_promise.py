@@ -13,7 +13,7 @@ import psutil
 import pytest
 from runner.problems import SAMPLERS, calls, essence, make_search, run, stored_trials, wait_until
 
-from studies import Interrupted, Runner, Storage
+from studies import Interrupted, Runner, Score, Storage
 from studies._search._schedule import Schedule
 from studies._search.storage._trial_rows import BulkTrialRows
 
@@ -198,3 +198,14 @@ def test_a_dask_run_that_loses_a_worker_is_undisturbed(cluster, fork):
     assert process.exitcode == 0
     assert set(calls()) == {worker.pid for worker in workers}
     assert_stored_as_if_undisturbed(make_search(trials=150))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_best_trials_product_is_handed_back_but_never_stored(workers):
+    def score(data, params):
+        return Score(params["x"] ** 2, product=f"fitted at {params['x']}")
+
+    search = make_search(score=score)
+    first, again = run(search, workers=workers), run(search)
+    assert first.product == f"fitted at {first.best.params['x']}"
+    assert (again.product, first.first(first.best.index).product) == (None, None)

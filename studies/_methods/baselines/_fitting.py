@@ -1,7 +1,7 @@
 """Fitting the neural baselines on a task's rows, and running them as any other model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -97,4 +97,4 @@ def fit(data: tuple[Folds, Design], params: Mapping[str, Any]) -> NeuralPredicto
 def score(data: tuple[Folds, Design], params: Mapping[str, Any]) -> Score:
     """The free-run error on the selection rows."""
     folds, networks = data[0], fit(data, params)
-    return score_of(folds, folds.predictions_by(networks))
+    return replace(score_of(folds, folds.predictions_by(networks)), product=networks)

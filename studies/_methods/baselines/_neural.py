@@ -72,7 +72,6 @@ def neural_study(
     search = baseline_search(setup, design.kind, protocol, choices, score, data, points)
 
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
-        # On a worker, which has probably compiled this network already.
-        return Fitted(runner.map(fit, data, [outcome.ranked[0].params])[0])
+        return Fitted(outcome.product or runner.map(fit, data, [outcome.ranked[0].params])[0])
 
     return Method(design.kind, protocol, setup, search, finish)

@@ -47,11 +47,12 @@ def tuned_then_evolved(runner: Runner, setup: Setup, choices: Choices) -> Method
     )
 
     def finish(runner: Runner, outcome: Outcome) -> Fitted:
-        fitted, kept = first.finish(runner, tuning), False
+        offer = studies.offer(runner, [tuning, *first.earlier])
+        fitted, kept = studies.finish(runner, offer), False
         better = [trial for trial in outcome.ranked if trial.loss < tuning.ranked[0].loss]
         distinct = list({trial.value: trial for trial in better}.values())  # elites recur
         if offered := [candidate(base, trial.params) for trial in distinct[:_OFFERED]]:
-            mixed = studies.finish(runner, [tuning, *first.earlier], offered)
+            mixed = studies.finish(runner, offer, offered)
             ours, theirs = mixed.details.selection_score, fitted.details.selection_score
             if kept := ours is not None and theirs is not None and ours < theirs:
                 fitted = mixed

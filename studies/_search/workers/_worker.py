@@ -137,7 +137,7 @@ def evaluate(score: Function, data: Any, params: dict[str, Any]) -> Score:
     result = result if isinstance(result, Score) else Score(result)
     try:
         metrics = {str(name): float(number) for name, number in result.metrics.items()}
-        return Score(float(result.value), metrics, bool(result.diverged))
+        return Score(float(result.value), metrics, bool(result.diverged), result.product)
     except (TypeError, ValueError):
         raise ValueError(
             f"The score function returned {result!r}; return a number, or a Score of numbers."
