@@ -56,13 +56,17 @@ def measure(name: str, entry: Entry, seed: int, options: dict) -> list[dict]:
         result = studies.tune(
             entry.train, **columns, seed=seed, storage=f"{folder}/a.db", progress=False, **options
         )
-        fit = {"data": name, "seed": seed, "seconds": time.perf_counter() - began}
-        fit["model"] = result.summary.get("made_of", "")
-        return [
-            fit | {"test": label} | errors
-            for label, test in entry.tests.items()
-            for errors in test_errors(result, entry, test)
-        ]
+        seconds = time.perf_counter() - began
+        return results(result, entry, {"data": name, "seed": seed, "seconds": seconds})
+
+
+def results(result: studies.Result, entry: Entry, fit: dict) -> list[dict]:
+    """A row for each test and output, which begins with what is known of the `fit`."""
+    return [
+        fit | {"model": result.summary.get("made_of", ""), "test": label} | errors
+        for label, test in entry.tests.items()
+        for errors in test_errors(result, entry, test)
+    ]
 
 
 def print_tables(runs: pd.DataFrame) -> None:
@@ -87,13 +91,12 @@ def print_tables(runs: pd.DataFrame) -> None:
     print(f"Trusted outputs that did not hold: {outputs.index[broken].tolist()}")
 
 
-def print_ratios(runs: pd.DataFrame, other: pd.DataFrame) -> None:
+def ratios(runs: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """Each set's error and time over those of another record, such as an earlier release's."""
     keys, columns = ["data", "output", "seed"], ["rmse", "seconds"]
     ours, theirs = (one[one.test == "test"].set_index(keys)[columns] for one in (runs, other))
     logs = np.log(ours / theirs).dropna().groupby(keys[:2]).median().groupby("data").mean()
-    print("\nRatios to the other record:", np.exp(logs).round(2), sep="\n")
-    print("Geometric means:", np.exp(logs.mean()).round(2).to_dict())
+    return np.exp(logs)
 
 
 def main() -> None:
@@ -119,7 +122,9 @@ def main() -> None:
                     given.record.write_text(json.dumps(rows))
     print_tables(runs := pd.DataFrame(rows).query("data in @names"))
     if given.against:
-        print_ratios(runs, pd.DataFrame(json.loads(given.against.read_text())))
+        found = ratios(runs, pd.DataFrame(json.loads(given.against.read_text())))
+        print("\nRatios to the other record:", found.round(2), sep="\n")
+        print("Geometric means:", np.exp(np.log(found).mean()).round(2).to_dict())
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Speed beside the peer libraries, in one run. Needs the `bench` extra and a quiet machine.
 
     python benchmarks/speed.py [networks] [states] [studies] [simulate] [startup]
-                               [interfaces] [peak] [training] [cores]
+                               [interfaces] [peak] [training] [cores] [release]
 
 Everything but the studies and the commands runs on one thread, ours and the peers' alike.
 """
@@ -20,6 +20,7 @@ PARTS = (
     "startup",
     "interfaces",
     "cores",
+    "release",
 )
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def problem(name):
     rows = training_rows(data, settings, linear.sums, None)
     net = linear.network._replace(G=linear.network.G @ rows.features.T)  # G is the starting state
     rows = rows._replace(features=np.ones((1, 1)), bounds=np.array([[-np.inf, np.inf]]))
-    starts = [_grown(net, rows, replace(settings, seed=seed)) for seed in SEEDS]
+    starts = [_grown(net, linear.centre, replace(settings, seed=seed)) for seed in SEEDS]
     return rows, settings, net.M, starts
 
 
