@@ -11,7 +11,7 @@ import numba
 from numba.core.caching import FunctionCache
 
 # Compiled code in other files takes these in, and numba watches only a function's own file.
-_SHARED_SOURCES = ("_simd.py", "_reservoir_kernels.py", "_form_kernels.py")
+_SHARED_SOURCES = ("_simd.py", "_clipping.py", "_reservoir_kernels.py", "_form_kernels.py")
 
 
 @cache

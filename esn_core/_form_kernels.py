@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._clipping import clipped
 from ._compiled import inlined, inner
 from ._simd import WIDTH, load, store, tanh
 from ._types import STABLE, Array
@@ -73,14 +74,9 @@ def run(net: PackedForm, state: Array, table: Array) -> int:
         for k in range(n_out):
             value = _product(rows, columns, values, net.n_units + k, vector)
             measured = table[t, n_in + k]
-            if value < outputs[k, 3]:
-                value = outputs[k, 3]
-            elif value > outputs[k, 4]:
-                value = outputs[k, 4]
-            if not outputs[k, 1] <= value <= outputs[k, 2]:
-                value = outputs[k, 1] if value < 0 else outputs[k, 2]
-                if diverged == STABLE and np.isnan(measured):
-                    diverged = t
+            value, held = clipped(value, outputs[k, 1], outputs[k, 2], outputs[k, 3], outputs[k, 4])
+            if held and diverged == STABLE and np.isnan(measured):
+                diverged = t
             table[t, n_in + k] = vector[y + k] = value
             surprises[k] = 0.0 if np.isnan(measured) else measured - value
             fed |= not np.isnan(measured)

@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
+from ._clipping import clipped
 from ._compiled import compiled, inlined, inner
 from ._simd import WIDTH, fill, fma, gather, load, store, tanh, total
 from ._types import STABLE, Array, Indices
@@ -168,15 +169,11 @@ def _advance(net: PackedReservoir, state: Array, rows: Array, design: Array, noi
                 value = base + state[n + output]
                 for j in range(n_z):
                     value += readout[output, np.uint64(padded + j)] * work[j]
-                value += total(terms)
-                if value < outputs[output, 3]:
-                    value = outputs[output, 3]
-                elif value > outputs[output, 4]:
-                    value = outputs[output, 4]
-                if not outputs[output, 1] <= value <= outputs[output, 2]:
-                    value = outputs[output, 1] if value < 0 else outputs[output, 2]
-                    if diverged == STABLE and np.isnan(fed):
-                        diverged = t
+                least, most = outputs[output, 1], outputs[output, 2]
+                floor, ceiling = outputs[output, 3], outputs[output, 4]
+                value, held = clipped(value + total(terms), least, most, floor, ceiling)
+                if held and diverged == STABLE and np.isnan(fed):
+                    diverged = t
                 rows[t, n_in + output] = value
                 if np.isnan(fed):
                     fed = value
