@@ -13,10 +13,18 @@ from .common import interleaved, row
 from .startup import esn
 
 FIT = "fit {0}.csv --inputs u --outputs y --trials 40 --out {0}.esn"
+WITH_THE_MODEL = {
+    "predict": "{0}.csv --out p.csv",
+    "describe": "",
+    "validate": "{0}-later.csv",
+    "update": "{0}-later.csv --out {0}-2.esn",
+    "export": "--to c --out c{0}",
+    "report": "--out r.html",
+}
 
 
-def plant(rows, outputs=1):
-    rng = np.random.default_rng(0)
+def plant(rows, outputs=1, seed=0):
+    rng = np.random.default_rng(seed)
     u = rng.uniform(-1, 1, (rows // 10, 1)).repeat(10, axis=0)
     y = lfilter([0.1], [1, -0.9], np.tanh(u * np.linspace(1, 3, outputs)), axis=0)
     return u, y + rng.normal(0, 0.01, y.shape)
@@ -29,7 +37,8 @@ def jobs(rows, folder):
     (u, y), many = plant(rows), plant(rows, 30)[1]
     sparse, fitted = np.where(np.arange(rows)[:, None] % 10, np.nan, y), fit(u, y)
     pieces = [np.split(signal, rows // 50) for signal in (u, y)]
-    pd.DataFrame({"u": u[:, 0], "y": y[:, 0]}).to_csv(f"{folder}/{rows}.csv", index=False)
+    for name, log in {rows: (u, y), f"{rows}-later": plant(rows, seed=1)}.items():
+        pd.DataFrame(np.hstack(log), columns=["u", "y"]).to_csv(f"{folder}/{name}.csv", index=False)
     return {
         "`ESN.fit`, 200 units": lambda seed: fit(u, y),
         "`ESN.predict`": lambda seed: fitted.predict(u),
@@ -37,9 +46,11 @@ def jobs(rows, folder):
         "`ESN.fit`, batches of 50 rows": lambda seed: fit(*pieces, washout=0),
         "`ESN.fit`, one row in ten measured": lambda seed: fit(u, sparse),
         "`esn fit`, 40 trials": lambda seed: esn(FIT.format(rows), folder),
-        "`esn predict`, its ensemble": lambda seed: esn(
-            f"predict {rows}.esn {rows}.csv --out p.csv", folder
-        ),
+    } | {
+        f"`esn {name}`": lambda seed, line=f"{name} {{0}}.esn {rest}": esn(
+            line.format(rows), folder
+        )
+        for name, rest in WITH_THE_MODEL.items()
     }
 
 
