@@ -58,10 +58,16 @@ class LaterRuns:
     def __post_init__(self) -> None:
         if "unseen" not in self.model.info or np.isnan(stated_rmse(self.model)).all():
             raise ValueError("This model states no error; make it with `esn fit` or `tune`.")
+        names = " or ".join(map(repr, self.names))
+        if all(np.isnan(batch.outputs).all() for batch in self.batches):
+            raise ValueError(
+                f"The data has no value of {names}: the column is missing or empty. "
+                "Give a log with measured outputs."
+            )
         if not self.runs or not self.scored.any():
             raise ValueError(
-                f"Too few rows: it takes {_FEWEST_POINTS} measured values of "
-                f"{' or '.join(map(repr, self.names))} after the warm-up; give a longer log."
+                f"Too few rows: it takes {_FEWEST_POINTS} measured values of {names} after the "
+                "warm-up; give a longer log."
             )
 
     @property

@@ -87,8 +87,10 @@ def test_the_command_exits_with_its_verdict_and_writes_a_report(capsys):
 
 @pytest.mark.parametrize("function", [studies.validate, studies.update])
 def test_what_cannot_be_judged_is_refused(function):
-    with pytest.raises(ValueError, match="Too few rows"):
+    with pytest.raises(ValueError, match="no value of 'level': the column is missing or empty"):
         function(tuned(), log(1).drop(columns="level"))
+    with pytest.raises(ValueError, match="Too few rows"):
+        function(tuned(), log(1)[:8])
     with pytest.raises(ValueError, match="sample time"):
         function(tuned(), log(1)[::2])
     with pytest.raises(ValueError, match="states no error"):
