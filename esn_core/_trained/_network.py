@@ -110,6 +110,7 @@ class Network(NamedTuple):
             curvature += gram[own, own] + cross + cross.T
             gradient += push[own] + push[start] @ chain
             chain = slopes[:, own] + slopes[:, start] @ chain
+            del gram, cross  # or they would stay in memory beside the next stretch's
         return curvature, gradient
 
     def _packed(self) -> Weights:

@@ -99,7 +99,7 @@ def test_memory_does_not_grow_with_rows_times_weights():
     net.normal(rows, net.run(rows)[1], np.ones(2))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.05 * 8 * len(long["inputs"]) * len(net.flat())
+    assert peak < 0.03 * 8 * len(long["inputs"]) * len(net.flat())
 
 
 def test_the_member_computes_what_was_trained():
