@@ -13,13 +13,18 @@ from ._types import Array, Indices
 _DENSE = 0.4  # from this share of links on, multiplying by the zeros too is faster than gathering
 
 
+def padded(weights: NDArray) -> NDArray:
+    """Fill up the rows of (rows, n) with zeros, to whole blocks."""
+    rows, n = weights.shape
+    filled = np.zeros((rows, n + -n % WIDTH), weights.dtype)
+    filled[:, :n] = weights
+    return filled
+
+
 def in_blocks(weights: NDArray) -> NDArray:
     """Rearrange (rows, n) as (blocks, rows, WIDTH)."""
-    rows, n_units = weights.shape
-    blocks = -(-n_units // WIDTH)
-    padded = np.zeros((rows, blocks * WIDTH), weights.dtype)
-    padded[:, :n_units] = weights
-    return np.ascontiguousarray(padded.reshape(rows, blocks, WIDTH).transpose(1, 0, 2))
+    rows, width = (filled := padded(weights)).shape
+    return np.ascontiguousarray(filled.reshape(rows, width // WIDTH, WIDTH).transpose(1, 0, 2))
 
 
 def links_of(w: Any) -> tuple[Indices, Array]:

@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,14 @@ from esn_core import ESN
 from .common import interleaved, row
 from .startup import esn
 
-FIT = "fit {0}.csv --inputs u --outputs y --trials 40 --out {0}.esn"
-WITH_THE_MODEL = {
-    "predict": "{0}.csv --out p.csv",
-    "describe": "",
-    "validate": "{0}-later.csv",
-    "update": "{0}-later.csv --out {0}-2.esn",
-    "export": "--to c --out c{0}",
-    "report": "--out r.html",
+COMMANDS = {
+    "fit --trials 40": "fit {0}.csv --inputs u --outputs y --trials 40 --out {0}.esn",
+    "predict": "predict {0}.esn {0}.csv --out p.csv",
+    "describe": "describe {0}.esn",
+    "validate": "validate {0}.esn {0}-later.csv",
+    "update": "update {0}.esn {0}-later.csv --out {0}-2.esn",
+    "export": "export {0}.esn --to c --out c{0}",
+    "report": "report {0}.esn --out r.html",
 }
 
 
@@ -34,6 +35,9 @@ def jobs(rows, folder):
     def fit(u, y, washout=100):
         return ESN(n_units=200, ridge=1e-3, washout=washout).fit(u, y)
 
+    def command(line, seed):
+        esn(line.format(rows), folder)
+
     (u, y), many = plant(rows), plant(rows, 30)[1]
     sparse, fitted = np.where(np.arange(rows)[:, None] % 10, np.nan, y), fit(u, y)
     pieces = [np.split(signal, rows // 50) for signal in (u, y)]
@@ -45,12 +49,7 @@ def jobs(rows, folder):
         "`ESN.fit`, 30 outputs": lambda seed: fit(u, many),
         "`ESN.fit`, batches of 50 rows": lambda seed: fit(*pieces, washout=0),
         "`ESN.fit`, one row in ten measured": lambda seed: fit(u, sparse),
-        "`esn fit`, 40 trials": lambda seed: esn(FIT.format(rows), folder),
-    } | {
-        f"`esn {name}`": lambda seed, line=f"{name} {{0}}.esn {rest}": esn(
-            line.format(rows), folder
-        )
-        for name, rest in WITH_THE_MODEL.items()
+        **{f"`esn {name}`": partial(command, line) for name, line in COMMANDS.items()},
     }
 
 

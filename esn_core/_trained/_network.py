@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._layout import in_blocks
+from .._layout import in_blocks, padded
 from .._simd import WIDTH
 from .._types import Array, Mapper
 from ._kernels import GROUP, Rows, Slopes, Weights, run
@@ -114,7 +114,7 @@ class Network(NamedTuple):
         return curvature, gradient
 
     def _packed(self) -> Weights:
-        return Weights(len(self.P), _transposed(self.P), _transposed(self.M), self.G)
+        return Weights(len(self.P), padded(self.P.T), padded(self.M.T), self.G)
 
     def _direct(self, size: int) -> np.ndarray:
         """`Slopes.direct`, for that many weights."""
@@ -150,12 +150,6 @@ def _sums(
         curvature += block.T @ block
     ends = carried[last % 2].transpose(1, 0, 2)[kept]
     return curvature, slopes.gradient, ends.reshape(-1, width).astype(float)
-
-
-def _transposed(matrix: Array) -> Array:
-    padded = np.zeros((matrix.shape[1], len(matrix) + -len(matrix) % WIDTH))
-    padded[:, : len(matrix)] = matrix.T
-    return padded
 
 
 @cache

@@ -110,9 +110,8 @@ def _error(
             firsts = np.flatnonzero(known) if known.any() else np.zeros(1, np.int64)
             starts = warmup + firsts[:: len(firsts) * len(tables) // _STARTS + 1]
         fed = settings.use_measured
-        if (
-            out := Bare(member).free_runs(table, starts, horizon, warmup, use_measured=fed)
-        ) is None:
+        out = Bare(member).free_runs(table, starts, horizon, warmup, use_measured=fed)
+        if out is None:
             return np.inf
         errors = out - table[starts[:, None] + np.arange(horizon), -n_out:]
         squares += np.nansum(errors**2, axis=(0, 1))

@@ -39,6 +39,7 @@ def with_best_starts(space: Space, objective: Objective, seed: int) -> Space:
         small = {**start, "n_units": min(start.get("n_units", _UNITS), _UNITS)}
         return score(objective, space.clipped(small)).value
 
-    order = np.argsort(list(side_by_side(error, map(space.clipped, others))), kind="stable")
-    best = [space.clipped(others[k]) for k in order[: max(len(space.starts) - 1, 1)]]
+    tried = [space.clipped(start) for start in others]
+    order = np.argsort(list(side_by_side(error, tried)), kind="stable")
+    best = [tried[k] for k in order[: max(len(space.starts) - 1, 1)]]
     return replace(space, starts=[first, *best]).changed({}, {})

@@ -13,7 +13,7 @@ from studies._methods._parameters import own_seed
 from studies._search._declaration import Score
 from studies._search.workers._sharing import side_by_side
 
-# Work is counted in multiplications, of which a core does about 1e10 a second. A budget in work,
+# Work is counted in multiplications, of which a core does about 2e10 a second. A budget in work,
 # unlike one in seconds, gives the same network on every machine.
 TRIAL_WORK, _REFIT_WORK = 2.5e9, 1e10
 TRIAL_STEPS, _REFIT_STEPS, _FEWEST_STEPS = 40, 25, 3

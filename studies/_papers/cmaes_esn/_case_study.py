@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
-from threadpoolctl import threadpool_limits
 
 from esn_core import Record, Scaling
 from studies._evaluation._folds import Folds
@@ -15,6 +14,7 @@ from studies._evaluation._task import Plan, Task
 from studies._methods._setup import Setup
 from studies._methods._space import Range
 from studies._methods.reservoirs._defaults import search_rows
+from studies._search.workers._worker import one_thread
 
 from ._objective import NETWORK, PaperObjective, scaled_mse
 
@@ -93,6 +93,6 @@ def choose_ridge(case: CaseStudy, setup: Setup, seed: int) -> float:
     def error(ridge: float) -> float:
         return scaled_mse(folds, folds.predictions_of(folds.members(replace(middle, ridge=ridge))))
 
-    with threadpool_limits(1):
+    with one_thread():
         errors = {ridge: error(ridge) for ridge in _RIDGES}
     return next(ridge for ridge in _RIDGES if errors[ridge] <= _AS_GOOD * min(errors.values()))
